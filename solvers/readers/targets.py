@@ -1,0 +1,129 @@
+"""A table of best known values, one row per instance."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from solvers.errors import InputError
+from solvers.readers import table
+from solvers.readers.table import Row
+from solvers.readers.text import Text, quote, read_text
+
+Sense = Literal["min", "max"]
+SENSES: dict[str, Sense | None] = {
+    "": None,
+    **dict.fromkeys(("min", "minimum", "minimise", "minimize"), "min"),
+    **dict.fromkeys(("max", "maximum", "maximise", "maximize"), "max"),
+}
+UNKNOWN_VALUES = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
+
+
+@dataclass(frozen=True)
+class Target:
+    value: float
+    sense: Sense | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    line: int
+    file: Path  # as written
+    target: Target | None
+
+
+class Targets:
+    """Targets by instance."""
+
+    def __init__(self, path: Path, entries: Iterable[Entry]) -> None:
+        self.path = path
+        self._by_path: dict[Path, list[Entry]] = defaultdict(list)
+        self._by_name: dict[str, list[Entry]] = defaultdict(list)
+        self._by_stem: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self._by_path[(path.parent / entry.file).resolve()].append(entry)
+            self._by_name[entry.file.name.casefold()].append(entry)
+            self._by_stem[entry.file.stem.casefold()].append(entry)
+        for same_file in self._by_path.values():
+            self._agreed(same_file, same_file[0].file)
+
+    def find(self, instance: Path | str) -> Target | None:
+        """Match by path, else by file name, else by a name without its extension."""
+        file = Path(instance)
+        name, stem = file.name.casefold(), file.stem.casefold()
+        is_plain_name = isinstance(instance, str) and instance == file.name
+        # Two different extensions never match: x.qubo and x.sparse have opposite signs.
+        matches = (
+            (None if is_plain_name else self._by_path.get(file.resolve()))
+            or (
+                isinstance(instance, str) and self._by_path.get((self.path.parent / file).resolve())
+            )
+            or self._by_name.get(name)
+            or self._by_name.get(stem)
+            or self._by_stem.get(name)
+        )
+        return self._agreed(matches, file) if matches else None
+
+    def _agreed(self, entries: list[Entry], file: Path) -> Target | None:
+        first = entries[0]
+        for other in entries:
+            if other.target != first.target:
+                raise InputError(
+                    f"{self.path}, line {other.line}: this row and line {first.line} both match "
+                    f"{quote(file.name)}, with different targets. Keep one, or give each its "
+                    "instance's path relative to this table."
+                )
+        return first.target
+
+
+def read_targets(path: Path | str) -> Targets:
+    """Read a table with the columns `file`, `best_known` and, optionally, `sense`."""
+    text = read_text(path)
+    separator, header = _find_header(text)
+    columns = [table.find_column(text, header, name) for name in ("file", "bestknown", "sense")]
+    body = [
+        (line, cells)
+        for line, cells in table.rows(text, separator)
+        if line > header[0] and cells != header[1] and not cells[0].startswith("#")
+    ]
+    most = table.width(header[1])
+    table.check_width(text, body, most if separator == " " else (columns[1] or 0) + 1, most)
+    files, values, senses = (_cells(body, column) for column in columns)
+    known = {line: cell for line, cell in values.items() if cell.casefold() not in UNKNOWN_VALUES}
+    numbers = table.cell_numbers(text, list(known.values()), list(known), separator)
+    targets = {
+        line: Target(float(value), _sense(text, senses[line], line))
+        for line, value in zip(known, numbers, strict=True)
+    }
+    entries = (Entry(line, _file(text, files[line], line), targets.get(line)) for line in files)
+    return Targets(text.path, entries)
+
+
+def _find_header(text: Text) -> tuple[str, Row]:
+    for separator, sample in table.samples(text):
+        for line, cells in sample:
+            if {"file", "bestknown"} <= set(map(table.heading, cells)):
+                return separator, (line, cells)
+    raise text.error("found no header with the columns 'file' and 'best_known'. Add one.")
+
+
+def _cells(body: list[Row], column: int | None) -> dict[int, str]:
+    return {
+        line: "" if column is None or column >= len(cells) else cells[column]
+        for line, cells in body
+    }
+
+
+def _file(text: Text, cell: str, line: int) -> Path:
+    if not cell:
+        raise text.error("the cell under 'file' is empty. Name the instance.", line)
+    if "\ufffd" in cell:
+        raise text.error(f"{quote(cell)} is not UTF-8. Save the table as UTF-8.", line)
+    return Path(cell.replace("\\", "/"))
+
+
+def _sense(text: Text, cell: str, line: int) -> Sense | None:
+    if cell.casefold() not in SENSES:
+        raise text.error(f"the sense is {quote(cell)}. Write 'min' or 'max'.", line)
+    return SENSES[cell.casefold()]

@@ -1,0 +1,221 @@
+"""What all readers share: a file's text, its numbers, and errors that name the line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from solvers.errors import InputError
+
+LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
+CHUNK_CHARACTERS = 1 << 20
+NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+# A comma between digits, on a line whose numbers something else separates.
+DECIMAL_COMMA = re.compile(r"\d[ \t;]+[-+]?[\d.]+,\d|\d,[\d.]+[ \t;]+[-+\d]")
+
+
+@dataclass(frozen=True)
+class Text:
+    """A file's text, or a part of it that starts on line `first_line`."""
+
+    path: Path
+    content: str
+    first_line: int = 1
+
+    def error(self, message: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.path}, line {line or self.first_line}: {message}")
+
+    def line_at(self, offset: int) -> int:
+        return self.first_line + self.content.count("\n", 0, offset)
+
+    def last_line(self) -> int:
+        return self.line_at(len(self.content.rstrip()))
+
+    def part(self, start: int, end: int | None = None) -> "Text":
+        return Text(self.path, self.content[start:end], self.line_at(start))
+
+    def without(self, pattern: str) -> "Text":
+        """Remove what matches within a line, so that line numbers stay."""
+        return replace(self, content=re.sub(pattern, "", self.content, flags=re.MULTILINE))
+
+    def chunks(self) -> Iterator["Text"]:
+        """Cut between lines, which bounds both scratch memory and the search for a bad line."""
+        start, line = 0, self.first_line
+        while start < len(self.content):
+            end = self.content.find("\n", start + CHUNK_CHARACTERS) + 1 or len(self.content)
+            yield Text(self.path, self.content[start:end], line)
+            line += self.content.count("\n", start, end)
+            start = end
+
+    def lines(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the number and the words of each line that has any."""
+        for chunk in self.chunks():
+            for line, content in enumerate(chunk.content.split("\n"), chunk.first_line):
+                if words := content.split():
+                    yield line, words
+
+    def line_of_row(self, row: int) -> int:
+        return next(islice(self.lines(), row, None))[0]
+
+    def line_of_number(self, index: int) -> int:
+        for line, words in self.lines():
+            index -= len(words)
+            if index < 0:
+                return line
+        return self.last_line()
+
+
+def read_text(path: Path | str) -> Text:
+    path = Path(path)
+    try:
+        # A name or comment in another encoding does no harm; a damaged number is refused later.
+        content = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a readable file.") from None
+    text = Text(path, content)
+    if "\0" in content:
+        raise text.error(
+            "this is not UTF-8 text. Unpack the file, or save it as plain text or CSV in UTF-8.",
+            text.line_at(content.index("\0")),
+        )
+    if not content or content.isspace():
+        raise text.error("the file is empty. Save or download it again.")
+    return text
+
+
+def quote(word: str) -> str:
+    """Show a piece of a file in a message: short, and with control characters escaped."""
+    return repr(word if len(word) <= 40 else word[:37] + "...")
+
+
+def not_a_number(word: str) -> str:
+    return (
+        f"expected a finite number below {LARGEST_NUMBER:g}, but found "
+        f"{quote(word) if word else 'an empty cell'}. Correct the value or remove the line."
+    )
+
+
+def is_title(words: list[str]) -> bool:
+    """Tell a heading from a damaged line of numbers, which must never be skipped."""
+    numbers = sum(bool(NUMBER.fullmatch(word)) for word in words)
+    return 2 * numbers < len(words) and not NUMBER.match(words[0])
+
+
+def spaced(text: Text) -> Text:
+    """Drop comments and turn every usual separator of numbers into a space."""
+    for mark in "#%":
+        if mark in text.content:
+            text = text.without(rf"{mark}(?<!\S{mark}).*")
+    if "," in text.content and (found := DECIMAL_COMMA.search(text.content)):
+        raise text.error(
+            "a comma inside a number. Write decimals with a point and no thousands separators.",
+            text.line_at(found.start()),
+        )
+    content = text.content.replace("−", "-")
+    for separator in ',;|"\x1a':
+        content = content.replace(separator, " ")
+    return replace(text, content=content)
+
+
+def after_titles(text: Text) -> Text:
+    """Return spaced text from its first line of numbers on."""
+    for found in re.finditer(r"\S.*", text.content):
+        if not is_title(found[0].split()):
+            return text.part(found.start())
+    raise text.error("the file ends before any numbers. Check its format.", text.last_line())
+
+
+def split_first_line(text: Text) -> tuple[list[str], Text]:
+    end = text.content.find("\n") + 1 or len(text.content)
+    return text.content[:end].split(), text.part(end)
+
+
+def count(text: Text, word: str, what: str, limit: int, least: int = 1) -> int:
+    """Read a size from a header, before anything of that size is allocated."""
+    if not NUMBER.fullmatch(word) or not float(word).is_integer() or float(word) < least:
+        raise text.error(
+            f"the number of {what} must be a whole number from {least}, not {quote(word)}. "
+            "Correct the header."
+        )
+    if float(word) > limit:
+        raise text.error(
+            f"{quote(word)} {what} is past the limit of {limit:,}. "
+            "Correct the header or use a smaller instance."
+        )
+    return int(float(word))
+
+
+def numbers(text: Text, layout: str | None = None) -> np.ndarray:
+    """Parse spaced text: as one stream, or as rows with the columns that `layout` names."""
+    shape = (0, len(layout.split())) if layout else (0,)
+    parts = [_parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
+    return np.concatenate([np.empty(shape), *parts])
+
+
+def _parse(chunk: Text, layout: str | None) -> np.ndarray:
+    lines = chunk.content.split("\n") if layout else [chunk.content.replace("\n", " ")]
+    try:
+        values = np.loadtxt(lines, comments=None, ndmin=2 if layout else 1)
+    except ValueError:
+        raise _first_fault(chunk, layout) from None
+    wrong_width = layout and values.shape[1] != len(layout.split())
+    if wrong_width or not (np.abs(values) < LARGEST_NUMBER).all():
+        raise _first_fault(chunk, layout)
+    return values
+
+
+def _first_fault(chunk: Text, layout: str | None) -> InputError:
+    for line, words in chunk.lines():
+        for word in words:
+            if not NUMBER.fullmatch(word) or abs(float(word)) >= LARGEST_NUMBER:
+                return chunk.error(not_a_number(word), line)
+        if layout and len(words) != len(layout.split()):
+            found = quote(" ".join(words))
+            return chunk.error(f"expected '{layout}', but found {found}. Correct the line.", line)
+    return chunk.error("cannot read the numbers from here on. Separate them with plain spaces.")
+
+
+def check_length(text: Text, values: np.ndarray, expected: int, what: str) -> None:
+    """Require as many rows, or numbers of a stream, as the header promised."""
+    if len(values) == expected:
+        return
+    message = f"the header calls for {expected:,} {what}, but there are {len(values):,}. "
+    if len(values) < expected:
+        remedy = "The file may be cut short: restore it, or correct the header."
+        raise text.error(message + remedy, text.last_line())
+    line = text.line_of_row(expected) if values.ndim == 2 else text.line_of_number(expected)
+    raise text.error(message + "Remove the surplus, or correct the header.", line)
+
+
+def indices(text: Text, values: np.ndarray, first: int, size: int, what: str) -> np.ndarray:
+    """Check ids that count from `first` (a stream, or columns of rows) and make them 0-based."""
+    bad = (values < first) | (values >= first + size) | (values != np.floor(values))
+    if bad.any():
+        position = np.argwhere(bad)[0]
+        raise text.error(
+            f"{what} {values[tuple(position)]:.15g} is not a whole number from {first} to "
+            f"{first + size - 1:,}. This format counts from {first}; correct the line.",
+            _line_of(text, values, position[0]),
+        )
+    return values.astype(np.int32) - first
+
+
+def permutation(text: Text, values: np.ndarray, first: int, what: str) -> np.ndarray:
+    """Like `indices`, for ids that must each occur once."""
+    order = indices(text, values, first, len(values), what).ravel()
+    counts = np.bincount(order, minlength=len(order))
+    if not counts.all():
+        repeated = counts.argmax()
+        raise text.error(
+            f"duplicate {what} {repeated + first}, while {counts.argmin() + first} is missing. "
+            "List each one once.",
+            _line_of(text, values, np.flatnonzero(order == repeated)[1]),
+        )
+    return order
+
+
+def _line_of(text: Text, values: np.ndarray, index: int) -> int:
+    return text.line_of_row(index) if values.ndim == 2 else text.line_of_number(index)
