@@ -1,0 +1,26 @@
+"""Simulated annealing: problems, schedules, T0 methods and one compiled loop."""
+
+import importlib
+from typing import Any
+
+# Loaded on first use, so that reading a file or catching an error does not import numba.
+_HOMES = {
+    "Benchmark": "solvers.problems.continuous",
+    "InputError": "solvers.errors",
+    "Queens": "solvers.problems.queens",
+    "Result": "solvers.api",
+    "Tsp": "solvers.problems.tsp",
+    "anneal": "solvers.api",
+    "compiled": "solvers.engine.compiling",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'solvers' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

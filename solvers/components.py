@@ -1,0 +1,127 @@
+"""Named, validated parts (schedules, T0 methods, problems) and the families that list them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from solvers.errors import InputError, unknown
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("needs a number, not true or false")
+    return value
+
+
+MAX_COUNT = 10**15
+Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
+Positive = Annotated[Number, Field(gt=0)]
+Share = Annotated[Number, Field(gt=0, lt=1)]
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Count = Annotated[Whole, Field(ge=1, le=MAX_COUNT)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**53)]
+
+
+def plain_name(name: Any) -> Any:
+    """Spell a name as the registries do, so that ``Lundy_Mees`` is ``lundy-mees``."""
+    return name.strip().lower().replace("_", "-") if isinstance(name, str) else name
+
+
+class Model(BaseModel):
+    """An immutable record whose faults are reported as one readable `InputError`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        for key in values:
+            if key not in cls.model_fields:
+                raise InputError(unknown("key", key, cls.model_fields))
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(cls._explain(error.errors()[0])) from None
+
+    @classmethod
+    def _explain(cls, fault: Mapping[str, Any]) -> str:
+        rule = fault["msg"].removeprefix("Value error, ")
+        if not fault["loc"]:
+            return str(rule)
+        key = fault["loc"][0]
+        if isinstance(fault.get("ctx", {}).get("error"), InputError):
+            return f"{key}: {rule}"
+        field = cls.model_fields.get(key)
+        meaning = f" ({key}: {field.description})" if field and field.description else ""
+        if fault["type"] == "missing":
+            return f"{key} is missing{meaning}"
+        return f"{key} is {fault['input']!r:.60}, but {rule.replace('Input', 'it')}{meaning}"
+
+    def given(self) -> dict[str, Any]:
+        """The values that differ from the defaults, written as in a spec."""
+        values = {}
+        for key, field in type(self).model_fields.items():
+            value = getattr(self, key)
+            if value != field.default:
+                values[key] = value.spec() if isinstance(value, Component) else value
+        return values
+
+
+class Component(Model):
+    """A part that a spec names by `kind`; its fields are its parameters."""
+
+    kind: ClassVar[str]
+    formula: ClassVar[str]
+
+    def spec(self) -> Any:
+        """The shortest way to write this component in a spec."""
+        given = self.given()
+        return {"kind": self.kind, **given} if given else self.kind
+
+    def __str__(self) -> str:
+        parameters = ", ".join(f"{key}={describe(getattr(self, key))}" for key in self.given())
+        return f"{self.kind}({parameters})" if parameters else self.kind
+
+
+def describe(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+C = TypeVar("C", bound=Component)
+Member = TypeVar("Member", bound=type[Component])
+
+
+class Family(Generic[C]):
+    """All components of one sort. A member's place in it is its code in compiled loops."""
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+        self.members: dict[str, type[C]] = {}
+
+    def __iter__(self) -> Iterator[type[C]]:
+        return iter(self.members.values())
+
+    def add(self, member: Member) -> Member:
+        self.members[member.kind] = member  # type: ignore[assignment]
+        return member
+
+    def code(self, component: Component) -> int:
+        return list(self.members).index(component.kind)
+
+    def named(self, kind: Any) -> type[C]:
+        if not isinstance(kind, str) or plain_name(kind) not in self.members:
+            raise InputError(unknown(self.what, kind, self.members))
+        return self.members[plain_name(kind)]
+
+    def parse(self, value: Any) -> C:
+        """Build a member from its name, or from a table with `kind` and its parameters."""
+        if isinstance(value, Component) and value.kind in self.members:
+            return value  # type: ignore[return-value]
+        parameters = dict(value) if isinstance(value, Mapping) else {"kind": value}
+        if "kind" not in parameters:
+            raise InputError(f"the table needs a kind: one of {', '.join(self.members)}")
+        member = self.named(parameters.pop("kind"))
+        try:
+            return member.parse(parameters)
+        except InputError as error:
+            raise InputError(f"{member.kind}: {error}") from None

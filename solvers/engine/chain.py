@@ -1,0 +1,143 @@
+"""The engine for one restart at a time: propose a move, test it, commit it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solvers.acceptance import threshold
+from solvers.engine.compiling import compiled, inlined
+from solvers.engine.intrinsics import borrow, clone, overwrite
+from solvers.engine.records import Budget, Stretch
+from solvers.engine.rng import generator
+
+# Rounding in a running sum of deltas must not pass for an improvement.
+ROUNDING = 1e-12
+
+
+class Walk(NamedTuple):
+    rng: Any
+    state: Any
+    saved: Any  # the best state so far, unless `state` is that
+    journal: Any  # the moves that lead from `saved` to `state`, until it is full
+    at_best: np.ndarray  # one flag
+
+
+@compiled
+class Chain(NamedTuple):
+    """Anneals a *walker*, compiled or plain Python, which has these methods:
+
+    - `start(rng)` returns a state, and `cost(state)` evaluates one in full;
+    - `propose(state, rng, size)` returns (cost change, move) and leaves the solution as it is.
+      A change that is not finite forbids the move;
+    - `commit(state, move)` makes the move, and may return the exact new cost.
+
+    The best state is saved only when the walk is about to climb away from it. Where states are
+    large and a move alone says what `commit` does, `journal_size` lets up to that many moves be
+    replayed on the saved state instead of copying it, which keeps a long descent linear in time.
+    """
+
+    walker: Any
+    sign: float = 1.0  # -1 to maximise
+    journal_size: int = 0
+    lanes: int = 1
+
+    def evaluate(self, state: Any) -> float:
+        cost = self.sign * self.walker.cost(state)
+        return cost if math.isfinite(cost) else math.inf
+
+    def begin(self, group: np.ndarray) -> Walk:
+        walker = self.walker
+        rng = generator(walker, group[0]["seed"])
+        state = clone(walker, walker.start(rng))  # the start may be the problem's own data
+        group[0]["cost"] = self.evaluate(state)
+        # Empty, but of the type of a move.
+        journal = [walker.propose(state, rng, 1.0)[1] for _ in range(0)]
+        return Walk(rng, state, clone(walker, state), journal, np.ones(1, np.bool_))
+
+    def save(self, walker: Any, saved: Any, state: Any, journal: Any) -> None:
+        if len(journal) < self.journal_size:
+            for move in journal:
+                walker.commit(saved, move)
+        else:
+            overwrite(walker, saved, state)
+        if self.journal_size > 0:
+            journal.clear()
+
+    def advance(
+        self, walk: Walk, budget: Budget, group: np.ndarray, stretch: Stretch, table: np.ndarray
+    ) -> None:
+        chain = borrow(self)
+        rng, state, saved = borrow((walk.rng, walk.state, walk.saved))
+        walker, sign, journal_size = chain.walker, chain.sign, chain.journal_size
+        rule, cool_every, journal = budget.acceptance, budget.cool_every, walk.journal
+        restart = group[0]
+        fixed_size, per_degree = float(restart["fixed_size"]), float(restart["size_per_degree"])
+        cost, best, at_best = float(restart["cost"]), float(restart["best"]), bool(walk.at_best[0])
+        inf = math.inf
+        bar = best - ROUNDING * abs(best) if best < inf else inf
+        accepted = climbs = blocked = 0
+
+        row, made = divmod(stretch.offset, cool_every)
+        level_end = stretch.first + cool_every - made
+        temperature = float(table[row, 0])
+        size = fixed_size + per_degree * temperature
+        step = stretch.first
+        for step in range(stretch.first + 1, stretch.last + 1):
+            if step > level_end:
+                row += 1
+                level_end += cool_every
+                temperature = float(table[row, 0])
+                size = fixed_size + per_degree * temperature
+            delta, move = walker.propose(state, rng, size)
+            delta *= sign
+            # From a state without a finite cost any move is taken, to find a way out.
+            if not (-inf < delta <= threshold(rule, temperature, rng.random()) or cost == inf):
+                blocked += not -inf < delta < inf
+                continue
+
+            accepted += 1
+            if delta > 0:
+                climbs += 1
+                if at_best:
+                    chain.save(walker, saved, state, journal)
+                    at_best = False
+            exact = walker.commit(state, move)
+            if journal_size > 0 and len(journal) < journal_size:
+                journal.append(move)
+            if cost < inf:
+                cost = _new_cost(cost + delta, sign, exact)
+            else:
+                cost = restart["start_cost"] = chain.evaluate(state)
+            if cost < bar:
+                best, bar, at_best = cost, cost - ROUNDING * abs(cost), True
+                restart["best_step"] = step
+                if cost <= budget.hit_cost and restart["hit_step"] < 0:
+                    restart["hit_step"] = step
+                if cost <= budget.stop_cost:
+                    break
+
+        walk.at_best[0] = at_best
+        restart["cost"], restart["best"], restart["steps_done"] = cost, best, step
+        restart["accepted"] += accepted
+        restart["climbs"] += climbs
+        restart["blocked"] += blocked
+
+    def finish(self, walk: Walk, group: np.ndarray) -> None:
+        restart = group[0]
+        final = self.evaluate(walk.state)
+        best = final if walk.at_best[0] else self.evaluate(walk.saved)
+        if restart["best"] < math.inf:
+            restart["drift"] = max(abs(restart["cost"] - final), abs(restart["best"] - best))
+        walk.at_best[0] = final <= best
+        restart["cost"], restart["best"] = final, min(best, final)
+
+    def best_state(self, walk: Walk, lane: int) -> Any:
+        return walk.state if walk.at_best[0] else walk.saved
+
+
+@inlined
+def _new_cost(summed: float, sign: float, exact: float | None) -> float:
+    if exact is None:
+        return summed
+    return sign * exact

@@ -1,0 +1,147 @@
+"""Lets one source run compiled or as plain Python, and keeps compiled kernels on disk."""
+
+import inspect
+import itertools
+import secrets
+from collections.abc import Callable, Sequence
+from functools import cache
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import bytecode, codegen, types
+from numba.core.typing import templates
+from numba.extending import lower_builtin, overload, register_jitable
+
+from solvers.engine.fingerprint import code_digest, digest, engine_digest
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T", bound=type)
+
+# In compiled code `int(x)` keeps an unsigned x unsigned, and a difference would wrap around.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+INLINED = {"forceinline": True, "error_model": "numpy"}
+
+# numba names machine code by a per-process counter. Two versions of one function, cached by
+# different processes, could then share a name, and the one loaded first would serve for both.
+bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+
+
+def inlined(function: F) -> F:
+    """Make a plain function callable from compiled code as well."""
+    return register_jitable(**INLINED)(function)
+
+
+def switch(functions: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """Return `call(code, *arguments)`, which calls `functions[code]` in either mode."""
+
+    def call(code: int, *arguments: Any) -> Any:
+        return functions[code](*arguments)
+
+    def chain(place: int) -> Callable[..., Any]:
+        this = inlined(functions[place])
+        if place == len(functions) - 1:
+            return inlined(lambda code, arguments: this(*arguments))
+        rest = chain(place + 1)
+        return inlined(
+            lambda code, arguments: this(*arguments) if code == place else rest(code, arguments)
+        )
+
+    @overload(call, jit_options=INLINED)
+    def _compiled_call(code, *arguments):  # type: ignore[no-untyped-def]
+        first = chain(0)
+        return lambda code, *arguments: first(code, arguments)
+
+    return call
+
+
+def compiled(cls: T) -> T:
+    """Make the methods of a `NamedTuple` class callable from compiled code."""
+    if not (issubclass(cls, tuple) and hasattr(cls, "_fields")):
+        raise TypeError(f"@compiled needs a typing.NamedTuple class, and {cls.__name__} is not one")
+    cls.__compiled__ = True  # type: ignore[attr-defined]
+    return cls
+
+
+def is_compiled(value: Any) -> bool:
+    """True if `value` is of a `@compiled` class and holds no plain Python object."""
+    plain = (part for part in value if not isinstance(part, tuple)) if _marked(value) else None
+    return (
+        plain is not None
+        and not any(hasattr(part, "__dict__") for part in plain)
+        and all(is_compiled(part) for part in value if _marked(part))
+    )
+
+
+def _marked(value: Any) -> bool:
+    return hasattr(type(value), "__compiled__")
+
+
+@cache
+def _method(cls: type, name: str) -> Any:
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **INLINED)(getattr(cls, name))
+
+
+@cache
+def _call_key(name: str) -> tuple[str, str]:
+    """Teach numba to generate calls of the methods with this name."""
+    key = (__name__, name)
+
+    @lower_builtin(key, types.BaseNamedTuple, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        method = types.Dispatcher(_method(signature.args[0].instance_class, name))
+        return context.get_function(method, signature)(builder, arguments)
+
+    return key
+
+
+@templates.infer_getattr
+class _Methods(templates.AttributeTemplate):
+    """Resolves `walker.propose` and the like from the type of `walker`, at compile time."""
+
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        cls = owner.instance_class
+        if not hasattr(cls, "__compiled__") or not inspect.isfunction(getattr(cls, name, None)):
+            return None
+        method = types.Dispatcher(_method(cls, name))
+
+        class Bound(templates.AbstractTemplate):
+            key = _call_key(name)
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                plain = [types.unliteral(argument) for argument in arguments]
+                return method.get_call_type(self.context, (owner, *plain), keywords).as_method()
+
+        return types.BoundFunction(Bound, owner)
+
+
+def versioned(value: Any) -> Any:
+    """Retype a compiled object as a class that is named after the digest of its code.
+
+    Every version of a class is then a type of its own to numba, and one that a later process
+    finds by name, even if the class itself lives in a script or a notebook.
+    """
+    if not _marked(value):
+        return value
+    cls: Any = type(value)
+    ours = cls.__module__.startswith("solvers.")
+    name = f"{cls.__name__}_{(_unchanging_digest if ours else code_digest)(cls)}"
+    if name not in globals():
+        globals()[name] = type(name, (cls,), {"__module__": __name__, "__slots__": ()})
+    return globals()[name]._make(map(versioned, value))
+
+
+_unchanging_digest = cache(code_digest)
+
+
+@cache
+def kernel(function: FunctionType, version: str = "") -> Any:
+    """Compile `function` on first use, with cache files of its own for this version and CPU."""
+    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
+    processor = (numba.config.CPU_NAME, numba.config.CPU_FEATURES, codegen.get_host_cpu_features())
+    copy.__qualname__ += "_" + digest(engine_digest(), version, repr(processor))
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(copy)

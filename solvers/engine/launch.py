@@ -1,0 +1,41 @@
+"""Calls the loop from Python: compiled where the engine allows, and open to Ctrl-C."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from solvers.engine.compiling import is_compiled, kernel, versioned
+from solvers.engine.loop import levels_per_block, run_restarts
+from solvers.engine.records import TRACE_POINT, Budget
+
+_BRIEF_MOVES = 2_000_000
+
+
+class Outcome(NamedTuple):
+    restarts: np.ndarray  # of RESTART
+    traces: np.ndarray  # of TRACE_POINT, [trace slot, point]
+    states: dict[int, Any]  # best states by restart index
+
+
+def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = False) -> Outcome:
+    """Anneal `restarts`, whose input fields are set, and fill in the others."""
+    slots = int(restarts["trace_slot"].max()) + 1
+    traces = np.zeros((slots, budget.trace_points + 1), TRACE_POINT)
+    temperatures = np.zeros((levels_per_block(budget.cool_every), engine.lanes))
+    halt = np.zeros(1, np.bool_)
+    arguments: Any = (budget, restarts, traces, temperatures, keep_all, halt)
+    if not is_compiled(engine):
+        return Outcome(restarts, traces, dict(run_restarts(engine, *arguments)))
+
+    engine = versioned(engine)
+    loop = kernel(run_restarts, str(numba.typeof(engine)))
+    if budget.steps * len(restarts) <= _BRIEF_MOVES:
+        return Outcome(restarts, traces, dict(loop(engine, *arguments)))
+    # Compiled code is deaf to signals, so this thread listens while another one works.
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return Outcome(restarts, traces, dict(pool.submit(loop, engine, *arguments).result()))
+        finally:
+            halt[0] = True

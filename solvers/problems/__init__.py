@@ -1,0 +1,7 @@
+"""The problems. Every module here is imported, so a new one registers its own kind."""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,0 +1,172 @@
+"""What the rest of the package needs to know about a problem, and how a spec describes one."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from solvers.components import Component, Family, Number
+from solvers.engine.fingerprint import digest
+from solvers.errors import InputError
+
+Sense = Literal["min", "max"]
+
+# A target that is met but for rounding counts as met.
+_TARGET_SLACK = 1e-11
+
+
+class Problem(ABC):
+    """One instance, ready to anneal. It pickles, so that workers can receive it."""
+
+    kind: ClassVar[str]
+    #: Each move with its `move_scale` values. The first of either is the default.
+    moves: Mapping[str, tuple[str, ...]]
+    #: Moves whose size is the temperature itself, not a share of `move_size`.
+    absolute_moves: tuple[str, ...] = ()
+    #: The size that `propose` gets: always if fixed, and at T0 if it follows the temperature.
+    move_size: float = 1.0
+    #: The widest coordinate range of a bounded continuous problem.
+    widest_range: float | None = None
+    #: The shares of moves that go uphill and are taken at which `auto` starts and ends.
+    climb_rates: tuple[float, float] = (0.1, 0.0005)
+    #: Whether annealing runs a user's code, which may raise, crash or hang.
+    runs_user_code: bool = False
+    #: How many restarts are best run together.
+    lanes: int = 1
+
+    size: int
+    sense: Sense = "min"
+    bound: float | None = None  # a cost that is proven unbeatable
+    target: float | None = None
+    tolerance: float = 0.0
+    start: Any = None
+
+    @property
+    @abstractmethod
+    def default_steps(self) -> int:
+        """The budget of a restart when none is given."""
+
+    @abstractmethod
+    def engine(self, move: str, move_scale: str, restarts: int) -> Any:
+        """An engine (see `solvers.engine.loop`) for so many restarts, from `start` if set."""
+
+    @abstractmethod
+    def solution(self, state: Any) -> Any:
+        """The solution in an engine's state, as users see it."""
+
+    @abstractmethod
+    def checked_start(self, solution: Any) -> Any:
+        """Validate a user's starting solution and return it as `engine` wants it."""
+
+    @abstractmethod
+    def content(self) -> list[Any]:
+        """The arrays, bytes and plain values that define the instance."""
+
+    def check_move(self, move: str) -> None:  # noqa: B027
+        """Raise `InputError` if this instance cannot use one of its kind's moves."""
+
+    def solution_file(self, name: str, solution: Any, cost: float) -> tuple[str, str] | None:
+        """(suffix, text) of a solution in the field's own file format, if it has one."""
+        return None
+
+    @property
+    def sign(self) -> float:
+        """Times this, a cost is one to minimise."""
+        return 1.0 if self.sense == "min" else -1.0
+
+    def having(
+        self, start: Any = None, target: float | None = None, tolerance: float | None = None
+    ) -> Self:
+        """A copy with any of these replaced."""
+        other = copy.copy(self)
+        if start is not None:
+            other.start = self.checked_start(start)
+        if target is not None:
+            other.target = float(target)
+        if tolerance is not None:
+            other.tolerance = float(tolerance)
+        return other
+
+    def without_start(self) -> Self:
+        other = copy.copy(self)
+        other.start = None
+        return other
+
+    def digest(self) -> str:
+        """Changes whenever the results on this instance could."""
+        parts = [self.kind, self.sense, *self.content(), self.start]
+        return digest(*map(_as_bytes, parts))
+
+    def gap(self, best: np.ndarray) -> np.ndarray:
+        """The shortfall from the target, relative to it unless it is 0; NaN without one."""
+        if self.target is None:
+            return np.full(len(best), math.nan)
+        gap = self.sign * (best - self.target) / (abs(self.target) or 1.0)
+        return np.where(np.abs(gap) <= _TARGET_SLACK * bool(self.target), 0.0, gap)
+
+    @property
+    def hit_cost(self) -> float:
+        """The minimised cost at or below which the target is hit."""
+        if self.target is None:
+            return -math.inf
+        allowed = max(self.tolerance, _TARGET_SLACK * bool(self.target))
+        return self.sign * self.target + allowed * (abs(self.target) or 1.0)
+
+
+def _as_bytes(part: Any) -> bytes:
+    if isinstance(part, np.ndarray):
+        return f"{part.dtype}{part.shape}".encode() + part.tobytes()
+    return part if isinstance(part, bytes) else repr(part).encode()
+
+
+def whole_numbers(solution: Any, count: int, what: str, permutation: bool = True) -> np.ndarray:
+    """Check a start that lists `count` indices below `count`."""
+    try:
+        values = np.asarray(solution, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"start must be a list of {count} {what}") from None
+    if values.shape != (count,):
+        raise InputError(f"start has {values.size} values, but it must list {count} {what}")
+    if not np.isin(values, np.arange(count)).all():
+        raise InputError(f"start must hold whole numbers from 0 to {count - 1} ({what})")
+    if permutation and len(np.unique(values)) < count:
+        raise InputError(f"start must hold each of the {count} {what} once")
+    return values.astype(np.uint32)
+
+
+class Source(Component):
+    """A `[[problem]]` table. Subclasses add the keys of their kind."""
+
+    name: Annotated[str, Field(min_length=1)] | None = Field(
+        default=None, description="the instance's name in the results"
+    )
+    target: Number | None = Field(default=None, description="the optimum or best known result")
+    targets: Path | None = Field(default=None, description="a CSV with columns file and best_known")
+    tolerance: Annotated[Number, Field(ge=0)] | None = Field(
+        default=None, description="the largest gap that counts as hitting the target"
+    )
+    start: Any = Field(default=None, description="a starting solution, or a file that holds one")
+    role: Literal["train", "test"] = Field(
+        default="train", description="tuning only confirms on a test"
+    )
+
+    #: Suffixes by which `sweep run FILE` recognises an instance file of this kind.
+    suffixes: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def load(self, target_sense: Sense | None) -> Problem:
+        """Build the problem. A `file` field holds one absolute path by now.
+
+        `target_sense` is the sense that the `targets` file gives for this instance.
+        """
+
+    def default_name(self) -> str:
+        return Path(self.file).stem  # type: ignore[attr-defined]
+
+
+SOURCES = Family[Source]("problem kind")

@@ -1,0 +1,93 @@
+"""Distances between cities, as TSPLIB defines them, and each city's nearest neighbours."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from solvers.engine.compiling import compiled, kernel
+from solvers.engine.fingerprint import code_digest
+from solvers.readers.tsplib import Cities
+
+METRICS = ("EXPLICIT", "EUC_2D", "EXACT", "CEIL_2D", "ATT", "GEO")
+EXPLICIT, EUC_2D, EXACT, CEIL_2D, ATT, GEO = range(len(METRICS))
+
+NEIGHBOURS = 8
+# A table beats a square root while it fits the processor's cache, and trigonometry for longer.
+_TABLE_LIMIT, _GEO_TABLE_LIMIT = 256, 2000
+_TREE_FROM = 1200  # below this, sorting all distances is quicker than importing a k-d tree
+
+
+@compiled
+class Distances(NamedTuple):
+    metric: int
+    values: np.ndarray  # the n×n table if EXPLICIT, else n×2 coordinates (radians if GEO)
+
+    def between(self, a: int, b: int) -> float:
+        values, metric = self.values, self.metric
+        if metric == EXPLICIT:
+            return values[a, b]
+        dx, dy = values[a, 0] - values[b, 0], values[a, 1] - values[b, 1]
+        square = dx * dx + dy * dy
+        if metric == EUC_2D:
+            return np.floor(math.sqrt(square) + 0.5)
+        if metric == EXACT:
+            return math.sqrt(square)
+        if metric == GEO:
+            q1, q2, q3 = math.cos(dy), math.cos(dx), math.cos(values[a, 0] + values[b, 0])
+            cosine = min(1.0, max(-1.0, 0.5 * ((1.0 + q1) * q2 - (1.0 - q1) * q3)))
+            return np.floor(6378.388 * math.acos(cosine) + 1.0)
+        return np.ceil(math.sqrt(square / 10.0 if metric == ATT else square))
+
+
+def _fill_table(metric: int, values: np.ndarray, table: np.ndarray) -> None:
+    distances = Distances(metric, values)
+    for a in range(len(table)):
+        for b in range(a):
+            table[a, b] = table[b, a] = distances.between(a, b)
+
+
+def measure(cities: Cities) -> Distances:
+    """The quickest way to look up the distances between these cities."""
+    if cities.matrix is not None:
+        return Distances(EXPLICIT, np.ascontiguousarray(cities.matrix, np.float64))
+    metric = METRICS.index(cities.metric)
+    points = np.array(cities.coordinates, np.float64, order="C")
+    if metric == GEO:
+        degrees = np.trunc(points)
+        points = 3.141592 * (degrees + 5.0 * (points - degrees) / 3.0) / 180.0  # TSPLIB's own π
+    if len(points) > (_GEO_TABLE_LIMIT if metric == GEO else _TABLE_LIMIT):
+        return Distances(metric, points)
+    table = np.zeros((len(points), len(points)))
+    kernel(_fill_table, code_digest(_fill_table))(metric, points, table)
+    return Distances(EXPLICIT, table)
+
+
+def nearest_neighbours(distances: Distances) -> np.ndarray:
+    """For each city the nearest others, nearest first."""
+    points = distances.values
+    n = len(points)
+    wanted = min(NEIGHBOURS, n - 1) + 1
+    if distances.metric == GEO:
+        latitude, longitude = points.T
+        ring = np.cos(latitude)
+        points = np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+    if distances.metric == EXPLICIT:
+        nearest = np.array([_smallest(row, wanted) for row in points])
+    elif n < _TREE_FROM:
+        x, y = points.T.copy()
+        nearest = np.array([_smallest((x - a) ** 2 + (y - b) ** 2, wanted) for a, b in points])
+    else:
+        from scipy.spatial import KDTree
+
+        nearest = KDTree(points).query(points, wanted)[1]
+    # Where cities coincide, a city need not come first in its own list, or be in it at all.
+    is_self = nearest == np.arange(n)[:, None]
+    is_self[~is_self.any(axis=1), -1] = True
+    return nearest[~is_self].reshape(n, wanted - 1).astype(np.uint32)
+
+
+def _smallest(row: np.ndarray, count: int) -> np.ndarray:
+    """Indices of the `count` smallest values, with ties broken alike on every processor."""
+    candidates = np.flatnonzero(row <= np.partition(row, count - 1)[count - 1])
+    return candidates[np.argsort(row[candidates], kind="stable")[:count]]
