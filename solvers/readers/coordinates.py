@@ -9,20 +9,24 @@ import numpy as np
 
 from solvers.readers import table
 from solvers.readers.table import Row
-from solvers.readers.text import Text, is_title, quote, read_text
+from solvers.readers.text import SPREADSHEET_ERROR, Text, is_title, quote, read_text
 from solvers.readers.tsplib import MAX_CITIES, Cities, parse_tsplib
 
 AXIS = "(?:coord|coordinate|pos|position|location)?{}(?:coord|coordinate|pos|position|m|km|mm)?"
 X, Y, Z = AXIS.format("x") + "|easting", AXIS.format("y") + "|northing", AXIS.format("z")
 DEGREES = re.compile("(?:lat|latitude|lon|lng|long|longitude)(?:deg)?")
 TOTAL = re.compile("(?:grand|sub)?totals?|sum|mean|average")
-TSPLIB_KEYWORD = re.compile(r"(?:EDGE_WEIGHT_TYPE|NODE_COORD_SECTION|DIMENSION *: *\d)", re.I)
+MARKED = re.compile(f"(?!{SPREADSHEET_ERROR})#")
+TSPLIB_BODY = re.compile("EDGE_WEIGHT_TYPE|NODE_COORD_SECTION", re.IGNORECASE)
+TSPLIB_START = re.compile(r"\s*(?:NAME|TYPE|COMMENT|DIMENSION) *:", re.IGNORECASE)
 
 
 def read_cities(path: Path | str) -> Cities:
     """Read a TSPLIB file or a table of coordinates, whichever the content is."""
     text = read_text(path)
-    is_tsplib = TSPLIB_KEYWORD.search(next(text.chunks()).content)
+    is_tsplib = TSPLIB_BODY.search(text.content, 0, 100_000) or (
+        text.path.suffix.lower() == ".tsp" and TSPLIB_START.match(text.content)
+    )
     return parse_tsplib(text) if is_tsplib else _parse_table(text)
 
 
@@ -34,7 +38,7 @@ def _parse_table(text: Text) -> Cities:
     if text.content.count("\n") > MAX_CITIES + table.SAMPLE_ROWS:
         raise text.error(f"past the limit of {MAX_CITIES:,} cities. Use fewer.", MAX_CITIES + 1)
     separator, sample = max(table.samples(text), key=lambda candidate: _fit(candidate[1]))
-    rows = list(table.rows(text, separator))
+    rows = [row for row in table.rows(text, separator) if row[1] != ["EOF"]]
     header = _find_header(text, sample, separator)
     if header:
         body = _cities(text, [row for row in rows if row[0] > header[0] and row[1] != header[1]])
@@ -47,10 +51,13 @@ def _parse_table(text: Text) -> Cities:
         most = median_high(table.width(cells) for _, cells in body[: table.SAMPLE_ROWS])
     # A row may leave out a closing remark, but not a number: the wrong one may be missing.
     last_number = max(columns + _numeric_columns(body))
-    table.check_width(text, body, most if separator == " " else last_number + 1, most)
+    table.check_width(text, body, most if separator == " " else min(last_number + 1, most), most)
     cells = [row[column] for _, row in body for column in columns]
     lines = [line for line, _ in body for _ in columns]
-    return Cities("EXACT", table.cell_numbers(text, cells, lines, separator).reshape(-1, 2), None)
+    # Beside 987, 1.234 may be the larger; where every number has a point, take it as decimal.
+    points_may_group = separator == ";" and any("." not in cell for cell in cells)
+    values = table.cell_numbers(text, cells, lines, points_may_group)
+    return Cities("EXACT", values.reshape(-1, 2), None)
 
 
 def _count_numbers(cells: list[str]) -> int:
@@ -84,31 +91,34 @@ def _find_header(text: Text, sample: list[Row], separator: str) -> Row | None:
 
 def _after_titles(text: Text, rows: list[Row]) -> list[Row]:
     for index, (line, cells) in enumerate(rows):
-        if sum(bool(DEGREES.fullmatch(table.heading(cell))) for cell in cells) >= 2:
-            raise text.error(
-                "latitude and longitude are not flat coordinates. Project them, use TSPLIB's GEO "
-                "type, or name the columns x and y to treat them as flat.",
-                line,
-            )
         filled = [cell for cell in cells if cell]
-        if filled == [str(len(rows) - index - 1)] or _is_comment(cells):
+        if filled == [str(len(rows) - index - 1)] or table.is_comment(cells):
             continue  # a leading count of the cities, or a remark
-        if _count_numbers(cells) >= 2 or not is_title(filled):
+        shaped_like_city = len(cells) == len(rows[-1][1])
+        if _count_numbers(cells) >= (1 if shaped_like_city else 2) or not is_title(filled):
             return rows[index:]
+        if shaped_like_city:
+            _check_other_headings(text, line, [table.heading(cell) for cell in cells])
     return []
 
 
-def _is_comment(cells: list[str]) -> bool:
-    first = cells[0]
-    return first[:1] == "#" and (first[1:2] in ("", " ") or _count_numbers(cells) < 2)
+def _check_other_headings(text: Text, line: int, headings: list[str]) -> None:
+    if sum(bool(DEGREES.fullmatch(heading)) for heading in headings) >= 2:
+        raise text.error(
+            "latitude and longitude are not flat coordinates. Project them, use TSPLIB's GEO "
+            "type, or name the columns x and y to treat them as flat.",
+            line,
+        )
+    if "x" in headings or "y" in headings:
+        raise text.error("the header names only one of the columns x and y. Add the other.", line)
 
 
 def _cities(text: Text, rows: list[Row]) -> list[Row]:
     """Drop the comments, and refuse rows that only may be cities."""
-    body = [row for row in rows if not _is_comment(row[1]) and row[1] != ["EOF"]]
+    body = [row for row in rows if not table.is_comment(row[1])]
     if not body:
         raise text.error("found no cities. Give each one a row with x and y.", text.last_line())
-    marked = [line for line, cells in body if cells[0].startswith("#")]
+    marked = [line for line, cells in body if MARKED.match(cells[0])]
     if 0 < len(marked) < len(body):
         raise text.error("this may be a city or a comment. Remove the # or the row.", marked[0])
     line, cells = body[-1]
@@ -141,7 +151,7 @@ def _infer_columns(text: Text, body: list[Row]) -> list[int]:
                 return [other for other in columns if other != column]
     if len(columns) != 2:
         raise text.error(
-            f"cannot tell x and y among {len(columns)} columns of numbers. "
+            f"cannot tell x and y from the {len(columns)} column(s) of numbers. "
             "Add a header row that names the columns x and y.",
             body[0][0],
         )

@@ -1,12 +1,13 @@
 """Lists of `i j value` entries: Gset graphs, Ising models, and qbsolv and Biq Mac QUBOs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from solvers.readers.text import (
+    CHUNK_CHARACTERS,
     Text,
     after_titles,
     check_length,
@@ -20,6 +21,7 @@ from solvers.readers.text import (
 
 MAX_VARIABLES = 100_000_000
 MAX_ENTRIES = 2_000_000_000
+QBSOLV_COMMENT = re.compile(r"\n[ \t]*[cC].*")
 QBSOLV_HEADER = re.compile(r"^[^\S\n]*p[^\S\n]+qubo\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -39,7 +41,7 @@ class Terms:
 def read_gset(path: Path | str) -> Terms:
     """Read a graph, with one entry per edge."""
     terms, body = _counted(after_titles(spaced(read_text(path))), "vertices", "edges")
-    for loop in np.flatnonzero(terms.rows == terms.columns):
+    for loop in np.flatnonzero(terms.rows == terms.columns)[:1].tolist():
         raise body.error(
             f"vertex {terms.rows[loop] + 1} has an edge to itself. Remove it, or read the file "
             "as kind 'qubo' or 'ising' if that is what it holds.",
@@ -55,7 +57,8 @@ def read_ising(path: Path | str) -> Terms:
         return _counted(text, "spins", "entries")[0]
     entries = numbers(text, "i j value")
     i, j, _ = entries[0]
-    if j == len(entries) - 1 and 0 < entries[1:, :2].max(initial=0) <= i < j:
+    # Some headers have a third number. In a tiny model, though, this is an easy coincidence.
+    if j == len(entries) - 1 and entries[1:, :2].max(initial=0) <= i and (j > i or j > 10):
         raise text.error(
             "this may be an entry or a header. Start the file with just 'spins entries'."
         )
@@ -65,14 +68,14 @@ def read_ising(path: Path | str) -> Terms:
 
 def read_qubo(path: Path | str) -> Terms:
     """Read a qbsolv file, known by its `p qubo` line, or else a Biq Mac file."""
-    text = read_text(path).without(r"^[^\S\n]*[cC](?![a-zA-Z]).*")
-    text = spaced(text)
-    header = QBSOLV_HEADER.search(text.content)
-    return _qbsolv(text, header.start()) if header else _biq_mac(after_titles(text))
+    text = read_text(path)
+    # The line break in front lets the pattern skip quickly from line to line.
+    text = spaced(replace(text, content=QBSOLV_COMMENT.sub("\n", "\n" + text.content)[1:]))
+    header = QBSOLV_HEADER.search(text.content, 0, CHUNK_CHARACTERS)
+    return _qbsolv(text.part(header.start())) if header else _biq_mac(after_titles(text))
 
 
-def _qbsolv(text: Text, start: int) -> Terms:
-    text = text.part(start)
+def _qbsolv(text: Text) -> Terms:
     words, body = split_first_line(text)
     if len(words) != 6:
         raise text.error("expected 'p qubo 0 variables diagonals couplers'. Correct the header.")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from solvers.errors import InputError
 from solvers.readers.qaplib import MAX_FACILITIES
 from solvers.readers.text import (
     Text,
@@ -70,8 +71,10 @@ def _json(text: Text) -> Any:
         return json.loads(text.content, parse_float=finite, parse_constant=finite)
     except json.JSONDecodeError as error:
         raise text.error(f"not valid JSON: {error.msg}. Correct it.", error.lineno) from None
-    except RecursionError:
-        raise text.error("the JSON is nested too deeply. Flatten it.") from None
+    except InputError:
+        raise
+    except (RecursionError, ValueError):
+        raise text.error("the JSON is too deep, or a number too long. Correct it.") from None
 
 
 def _tour(text: Text) -> list[int]:

@@ -9,7 +9,14 @@ from itertools import islice
 import numpy as np
 
 from solvers.errors import InputError
-from solvers.readers.text import LARGEST_NUMBER, NUMBER, Text, not_a_number, quote
+from solvers.readers.text import (
+    LARGEST_NUMBER,
+    NUMBER,
+    SPREADSHEET_ERROR,
+    Text,
+    not_a_number,
+    quote,
+)
 
 Row = tuple[int, list[str]]  # line number and cells
 SEPARATORS = "\t;|, "  # on equal evidence, the earlier is the likelier
@@ -81,6 +88,14 @@ def find_column(text: Text, header: Row, names: str) -> int | None:
     return found[0] if found else None
 
 
+def is_comment(cells: list[str]) -> bool:
+    """A row such as ``#7,1,2`` is none: its first cell may be an id."""
+    first = cells[0]
+    if not first.startswith("#") or re.match(SPREADSHEET_ERROR, first):
+        return False
+    return first[1:2] in ("", " ") or not any(map(is_number, cells))
+
+
 def width(cells: list[str]) -> int:
     """Count the cells up to the last that is filled."""
     return max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
@@ -98,19 +113,26 @@ def check_width(text: Text, body: Sequence[Row], least: int, most: int) -> None:
 
 
 def _plain(cell: str) -> str:
-    return GROUPING_SPACE.sub("", cell.replace("−", "-"))
+    is_plain = cell.isascii() and " " not in cell and "'" not in cell
+    return cell if is_plain else GROUPING_SPACE.sub("", cell.replace("−", "-"))
 
 
 def is_number(cell: str) -> bool:
     return any(spelling.fullmatch(_plain(cell)) for spelling in SPELLINGS.values())
 
 
-def cell_numbers(text: Text, cells: list[str], lines: list[int], separator: str) -> np.ndarray:
-    """Parse cells that share one way of writing numbers."""
+def cell_numbers(
+    text: Text, cells: list[str], lines: list[int], points_may_group: bool
+) -> np.ndarray:
+    """Parse cells that share one way of writing numbers.
+
+    Semicolons between cells hint at a language in which 1.234 is over a thousand. With
+    `points_may_group`, such a number needs another that settles the question.
+    """
     plain = cells
-    if separator == ";" or not all(map(NUMBER.fullmatch, cells)):
+    if points_may_group or not all(map(NUMBER.fullmatch, cells)):
         plain = [_plain(cell) for cell in cells]
-        decimal = _decimal_mark(text, plain, lines, separator)
+        decimal = _decimal_mark(text, plain, lines, points_may_group)
         group = "," if decimal == "." else "."
         plain = [cell.replace(group, "").replace(decimal, ".") for cell in plain]
     values = np.array(plain, dtype=np.float64)
@@ -119,7 +141,7 @@ def cell_numbers(text: Text, cells: list[str], lines: list[int], separator: str)
     return values
 
 
-def _decimal_mark(text: Text, cells: list[str], lines: list[int], separator: str) -> str:
+def _decimal_mark(text: Text, cells: list[str], lines: list[int], points_may_group: bool) -> str:
     misfits = {
         mark: next((i for i, cell in enumerate(cells) if not spelling.fullmatch(cell)), None)
         for mark, spelling in SPELLINGS.items()
@@ -132,8 +154,6 @@ def _decimal_mark(text: Text, cells: list[str], lines: list[int], separator: str
         problem = mixed if is_number(cells[index]) else not_a_number(cells[index])
         raise text.error(problem, lines[index])
     if len(fitting) == 2:
-        # Semicolons hint at a language in which 1.234 beside 987 is over a thousand.
-        points_may_group = separator == ";" and any("." not in cell for cell in cells)
         for cell, line in zip(cells, lines, strict=True):
             if "," in cell or (points_may_group and "." in cell):
                 raise text.error(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from os.path import realpath
 from pathlib import Path
 from typing import Literal
 
@@ -38,11 +39,11 @@ class Targets:
 
     def __init__(self, path: Path, entries: Iterable[Entry]) -> None:
         self.path = path
-        self._by_path: dict[Path, list[Entry]] = defaultdict(list)
+        self._by_path: dict[str, list[Entry]] = defaultdict(list)
         self._by_name: dict[str, list[Entry]] = defaultdict(list)
         self._by_stem: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
-            self._by_path[(path.parent / entry.file).resolve()].append(entry)
+            self._by_path[realpath(path.parent / entry.file)].append(entry)
             self._by_name[entry.file.name.casefold()].append(entry)
             self._by_stem[entry.file.stem.casefold()].append(entry)
         for same_file in self._by_path.values():
@@ -52,13 +53,10 @@ class Targets:
         """Match by path, else by file name, else by a name without its extension."""
         file = Path(instance)
         name, stem = file.name.casefold(), file.stem.casefold()
-        is_plain_name = isinstance(instance, str) and instance == file.name
         # Two different extensions never match: x.qubo and x.sparse have opposite signs.
         matches = (
-            (None if is_plain_name else self._by_path.get(file.resolve()))
-            or (
-                isinstance(instance, str) and self._by_path.get((self.path.parent / file).resolve())
-            )
+            self._by_path.get(realpath(file))
+            or self._by_path.get(realpath(self.path.parent / file))
             or self._by_name.get(name)
             or self._by_name.get(stem)
             or self._by_stem.get(name)
@@ -85,13 +83,15 @@ def read_targets(path: Path | str) -> Targets:
     body = [
         (line, cells)
         for line, cells in table.rows(text, separator)
-        if line > header[0] and cells != header[1] and not cells[0].startswith("#")
+        if line > header[0] and cells != header[1] and not table.is_comment(cells)
     ]
+    if not body:
+        raise text.error("the table has no rows. Add one for each instance.", header[0])
     most = table.width(header[1])
     table.check_width(text, body, most if separator == " " else (columns[1] or 0) + 1, most)
     files, values, senses = (_cells(body, column) for column in columns)
     known = {line: cell for line, cell in values.items() if cell.casefold() not in UNKNOWN_VALUES}
-    numbers = table.cell_numbers(text, list(known.values()), list(known), separator)
+    numbers = table.cell_numbers(text, list(known.values()), list(known), separator == ";")
     targets = {
         line: Target(float(value), _sense(text, senses[line], line))
         for line, value in zip(known, numbers, strict=True)

@@ -13,6 +13,9 @@ from solvers.errors import InputError
 LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
 CHUNK_CHARACTERS = 1 << 20
 NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
+DAMAGED_NUMBER = re.compile(rf"{SPREADSHEET_ERROR}|(?i:-?(?:nan|inf|na|n/a|null))")
+COMMENT = re.compile(rf"(?<!\S)(?!{SPREADSHEET_ERROR})[#%].*")
 # A comma between digits, on a line whose numbers something else separates.
 DECIMAL_COMMA = re.compile(r"\d[ \t;]+[-+]?[\d.]+,\d|\d,[\d.]+[ \t;]+[-+\d]")
 
@@ -36,10 +39,6 @@ class Text:
 
     def part(self, start: int, end: int | None = None) -> "Text":
         return Text(self.path, self.content[start:end], self.line_at(start))
-
-    def without(self, pattern: str) -> "Text":
-        """Remove what matches within a line, so that line numbers stay."""
-        return replace(self, content=re.sub(pattern, "", self.content, flags=re.MULTILINE))
 
     def chunks(self) -> Iterator["Text"]:
         """Cut between lines, which bounds both scratch memory and the search for a bad line."""
@@ -100,24 +99,29 @@ def not_a_number(word: str) -> str:
 
 def is_title(words: list[str]) -> bool:
     """Tell a heading from a damaged line of numbers, which must never be skipped."""
-    numbers = sum(bool(NUMBER.fullmatch(word)) for word in words)
+    numbers = sum(bool(NUMBER.fullmatch(word) or DAMAGED_NUMBER.fullmatch(word)) for word in words)
     return 2 * numbers < len(words) and not NUMBER.match(words[0])
 
 
 def spaced(text: Text) -> Text:
     """Drop comments and turn every usual separator of numbers into a space."""
-    for mark in "#%":
-        if mark in text.content:
-            text = text.without(rf"{mark}(?<!\S{mark}).*")
-    if "," in text.content and (found := DECIMAL_COMMA.search(text.content)):
-        raise text.error(
+    return replace(text, content="".join(map(_spaced, text.chunks())))
+
+
+def _spaced(chunk: Text) -> str:
+    # The tests for single characters are far quicker than the patterns that they spare.
+    content = chunk.content
+    if "#" in content or "%" in content:
+        content = COMMENT.sub("", content)
+    mixed = "," in content and any(separator in content for separator in " \t;")
+    if mixed and (found := DECIMAL_COMMA.search(content)):
+        raise chunk.error(
             "a comma inside a number. Write decimals with a point and no thousands separators.",
-            text.line_at(found.start()),
+            replace(chunk, content=content).line_at(found.start()),
         )
-    content = text.content.replace("−", "-")
     for separator in ',;|"\x1a':
         content = content.replace(separator, " ")
-    return replace(text, content=content)
+    return content.replace("−", "-")
 
 
 def after_titles(text: Text) -> Text:
