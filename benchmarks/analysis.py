@@ -1,0 +1,77 @@
+"""How often verdicts and intervals are right, and how fast a million rows are compared."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from sweep.analysis.elimination import shown_worse
+from sweep.analysis.statistics import Layout, estimate, margins
+
+Noise = Callable[[np.random.Generator, tuple[int, int]], np.ndarray]
+"""Draws costs[setting, restart] with mean 0 and, unless spreads are unequal, deviation 1."""
+
+
+def _spreads(shape: tuple[int, int]) -> np.ndarray:
+    return np.geomspace(1 / 3, 3, shape[0])[:, None]
+
+
+NOISES: dict[str, Noise] = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "exponential": lambda rng, shape: rng.exponential(size=shape) - 1,
+    "lognormal": lambda rng, shape: (rng.lognormal(size=shape) / np.e**0.5 - 1) / (np.e - 1) ** 0.5,
+    "hit or miss": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
+    "shared seeds": lambda rng, shape: (
+        (rng.normal(size=shape) + rng.normal(size=shape[1])) / 2**0.5
+    ),
+    "unequal spreads": lambda rng, shape: rng.normal(size=shape) * _spreads(shape),
+    "unequal, skewed": lambda rng, shape: (rng.exponential(size=shape) - 1) * _spreads(shape),
+}
+
+
+def _verdicts(noise: Noise, means: np.ndarray, restarts: int, sweeps: int) -> np.ndarray:
+    rng, layout = np.random.default_rng(0), Layout.full(len(means), 1, restarts)
+    draws = (noise(rng, (len(means), restarts)) + means[:, None] for _ in range(sweeps))
+    return np.array([shown_worse(costs.ravel(), layout) for costs in draws])
+
+
+def false_alarms(noise: Noise, settings: int, restarts: int, sweeps: int) -> float:
+    """Return the share of sweeps in which any of some equally good settings is called worse."""
+    return float(_verdicts(noise, np.zeros(settings), restarts, sweeps).any(axis=1).mean())
+
+
+def power(noise: Noise, settings: int, restarts: int, sweeps: int) -> float:
+    """Return how often a setting is called worse when all are one deviation behind the first."""
+    means = np.minimum(np.arange(settings), 1.0)
+    return float(_verdicts(noise, means, restarts, sweeps)[:, 1:].mean())
+
+
+def coverage(noise: Noise, restarts: int, sweeps: int) -> float:
+    rng = np.random.default_rng(0)
+    costs = np.array([noise(rng, (1, restarts)) for _ in range(sweeps)])
+    found = estimate(costs.ravel(), Layout.full(sweeps, 1, restarts))
+    below, above = margins(found)
+    return float(np.mean((found.mean <= below) & (-found.mean <= above)))
+
+
+def calibration(restarts: int = 32, sweeps: int = 2000) -> None:
+    print("| Costs | Any of 20 equals called worse | 1 σ found, of 2 | of 20 | Intervals cover |")
+    print("|---|--:|--:|--:|--:|")
+    for name, noise in NOISES.items():
+        found = [
+            "–" if name.startswith("unequal") else f"{power(noise, settings, restarts, sweeps):.0%}"
+            for settings in (2, 20)
+        ]
+        alarms, covered = (
+            false_alarms(noise, 20, restarts, sweeps),
+            coverage(noise, restarts, 20_000),
+        )
+        print(f"| {name} | {alarms:.1%} | {' | '.join(found)} | {covered:.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    calibration()

@@ -1,0 +1,130 @@
+"""Why a setting lost: read from its traces how its temperatures missed the useful range."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from sweep.analysis.sample import Sample, read_sample
+from sweep.analysis.symptoms import Symptoms, symptoms
+from sweep.analysis.traces import Traces, read_traces
+from sweep.results import Results, load
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from sweep.analysis.comparison import Comparison
+    from sweep.analysis.ranking import Ranking
+
+MOST_BRIEFED_CELLS = 4000
+"""Past this many pairs of setting and instance, a table does without the diagnosis, whose
+traces would take far longer to read than the runs."""
+
+REMEDIES = {
+    "too hot": "It wandered at random before it began to improve. Lower t0.",
+    "too cold": "It only went downhill, into the nearest local optimum. Raise t0.",
+    "never froze": "It was still wandering at the end. Cool faster, or lower t_final.",
+    "froze early": "Nothing changed any more, long before the end. Cool more slowly.",
+}
+
+
+class Finding(NamedTuple):
+    name: str
+    wasted: float | None
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.wasted:.0%} wasted)" if self.wasted else self.name
+
+
+def _findings(found: Symptoms, cell: int) -> Iterator[Finding]:
+    if found.too_hot[cell]:
+        yield Finding("too hot", found.wasted_hot[cell])
+    if found.too_cold[cell]:
+        yield Finding("too cold", None)
+    if found.never_froze[cell]:
+        yield Finding("never froze", None)
+    if found.froze_early[cell]:
+        yield Finding("froze early", found.wasted_frozen[cell])
+
+
+def _symptoms(sample: Sample, traces: Traces) -> Symptoms:
+    rows, count = sample.rows, len(sample.instances)
+    instance_codes = {name: code for code, name in enumerate(sample.instances)}
+    setting_codes = {name: code for code, name in enumerate(sample.settings["setting_id"])}
+    # During a sweep the traces can be ahead of the runs; a spare last instance stands for that.
+    instance = np.array([instance_codes.get(name, count) for name, _ in traces.cells])
+    setting = np.array([setting_codes[name] for _, name in traces.cells])
+    budgets = np.full((len(setting_codes), count + 1), np.nan)
+    budgets[rows.setting, rows.instance] = rows.values["steps"]
+    return symptoms(traces, np.append(sample.signs, np.nan)[instance], budgets[setting, instance])
+
+
+def findings(sample: Sample, traces: Traces) -> dict[tuple[str, str], list[Finding]]:
+    """Return what is wrong with each (instance, setting id) that has traces."""
+    if not traces.cells:
+        return {}
+    found = _symptoms(sample, traces)
+    return {key: list(_findings(found, cell)) for cell, key in enumerate(traces.cells)}
+
+
+def summarise(found: dict[tuple[str, str], list[Finding]], instances: set[str]) -> dict[str, str]:
+    """Name for each setting what is wrong with it on at least half of these instances."""
+    traced: Counter[str] = Counter()
+    shares: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for (instance, setting), cell in found.items():
+        if instance in instances:
+            traced[setting] += 1
+            for finding in cell:
+                shares[setting][finding.name].append(finding.wasted or 0.0)
+    return {
+        setting: ", ".join(
+            str(Finding(name, float(np.mean(wasted[name]))))
+            for name in REMEDIES
+            if 2 * len(wasted[name]) >= traced[setting]
+        )
+        for setting, wasted in shares.items()
+    }
+
+
+def brief_diagnoses(
+    comparison: Comparison, rankings: list[Ranking], limit: int | None
+) -> dict[str, str]:
+    """Diagnose the settings that a table shows."""
+    sample = comparison.sample
+    cells = len(sample.settings["setting_id"]) * len(sample.instances)
+    if comparison.by or not rankings or cells > MOST_BRIEFED_CELLS:
+        return {}
+    shown = np.concatenate([ranking.columns["code"][:limit] for ranking in rankings])
+    traces = read_traces(comparison.results, sample.settings["setting_id"][shown].tolist())
+    instances = {sample.instances[code] for ranking in rankings for code in ranking.instances}
+    return summarise(findings(sample, traces), instances)
+
+
+def diagnose(results: Results | str | os.PathLike[str]) -> pd.DataFrame:
+    """Return one row per instance and setting, saying how its temperatures were mis-set.
+
+    The flags are `too_hot`, `too_cold`, `never_froze` and `froze_early`. `wasted_hot` and
+    `wasted_frozen` are shares of the budget; `diagnosis` and `remedy` say it in words.
+    """
+    import pandas as pd
+
+    results = load(results)
+    sample = read_sample(results)
+    settings = sample.settings
+    labels = dict(zip(settings["setting_id"], settings["setting"], strict=True))
+    traces = read_traces(results, list(labels))
+    table = pd.DataFrame(traces.cells, columns=["instance", "setting_id"])
+    if not traces.cells:
+        return table.reindex(columns=[*table, "setting", "diagnosis", "remedy", *Symptoms._fields])
+    found = _symptoms(sample, traces)
+    cells = [list(_findings(found, cell)) for cell in table.index]
+    return table.assign(
+        setting=table["setting_id"].map(labels),
+        diagnosis=[", ".join(map(str, cell)) for cell in cells],
+        remedy=[" ".join(REMEDIES[finding.name] for finding in cell) for cell in cells],
+        **found._asdict(),
+    ).sort_values(["instance", "setting"], ignore_index=True)

@@ -1,0 +1,76 @@
+"""Show a comparison in a terminal, with as many columns as fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, JustifyMethod, RenderableType, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from sweep.analysis import display
+from sweep.analysis.text import printable
+
+if TYPE_CHECKING:
+    from sweep.analysis.comparison import Comparison
+
+_STYLES = {"best": "bold green", "tied": "green"}
+_GUTTER = 2
+_NARROWEST_NAMES, _NARROWEST_DIAGNOSIS = 24, 12
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    table: display.TextTable
+
+    def _widths(self, room: int) -> dict[str, int]:
+        """Fit the essential columns and the diagnosis by wrapping, and then others as they are."""
+        table = self.table
+        needed = {name: max(map(cell_len, (name, *cells))) for name, cells in table.columns.items()}
+        wrapped = {table.names: _NARROWEST_NAMES, "diagnosis": _NARROWEST_DIAGNOSIS, "instance": 16}
+        widths: dict[str, int] = {}
+        room += _GUTTER
+        for position, (heading, width) in enumerate(needed.items()):
+            least = min(width, wrapped.get(heading, width))
+            taken = widths if heading in wrapped else needed
+            free = room - sum(taken[name] for name in widths)
+            if position < table.essential or least + _GUTTER <= free:
+                widths[heading] = least
+                room -= _GUTTER
+            elif heading not in wrapped:
+                break
+        for heading in filter(widths.__contains__, wrapped):
+            others = sum(widths.values()) - widths[heading]
+            widths[heading] = max(min(needed[heading], room - others), 4)
+        return widths
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        source, widths = self.table, self._widths(options.max_width)
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for heading, width in widths.items():
+            justify: JustifyMethod = "left" if source.is_text(heading) else "right"
+            table.add_column(Text(heading), justify=justify, max_width=width, overflow="fold")
+        verdicts = source.columns.get("verdict")
+        for row, cells in enumerate(zip(*(source.columns[name] for name in widths), strict=True)):
+            style = _STYLES.get(verdicts[row]) if verdicts else None
+            table.add_row(*(Text(printable(cell)) for cell in cells), style=style)
+        yield Text(printable(source.title), style="bold")
+        yield table
+        if source.footnote:
+            yield Text(source.footnote, style="dim")
+        yield Text()
+
+
+def conclusion(comparison: Comparison, limit: int | None) -> RenderableType:
+    return Group(
+        *(Text(printable(note), style="dim") for note in display.notes(comparison, limit)),
+        Text(printable(comparison.sentence), style="bold"),
+    )
+
+
+def render(comparison: Comparison, limit: int | None) -> RenderableType:
+    tables = map(_Fitted, display.tables(comparison, limit))
+    return Group(*tables, conclusion(comparison, limit))

@@ -1,0 +1,106 @@
+"""Draw the best solution of an instance."""
+
+import math
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from sweep.report.style import INK, PALETTE, figure
+from sweep.results import Results
+
+LARGEST_DRAWN = 20_000
+LARGEST_CHEQUERED = 64
+_HIDDEN: dict[str, Any] = {"visible": False, "constrain": "domain"}
+_SQUARE: dict[str, Any] = {"xaxis": _HIDDEN, "yaxis": _HIDDEN | {"scaleanchor": "x"}}
+_FROM_THE_TOP = _SQUARE | {"yaxis": _SQUARE["yaxis"] | {"autorange": "reversed"}}
+
+Drawing = tuple[str, list[Any], dict[str, Any]]
+
+
+def _tour(order: np.ndarray, coordinates: np.ndarray) -> Drawing:
+    closed = np.append(order, order[0])
+    x, y = (coordinates[closed, :2] - coordinates[:, :2].min(axis=0)).astype(np.float32).T
+    few = len(order) <= 1000
+    line = go.Scatter(
+        x=x,
+        y=y,
+        mode="lines+markers" if few else "lines",
+        line={"color": PALETTE[0], "width": 2 if len(order) <= 200 else 1},
+        marker={"color": INK, "size": 5 if len(order) <= 200 else 2.5},
+        customdata=closed if few else None,
+        hovertemplate="city %{customdata}<extra></extra>" if few else None,
+        hoverinfo=None if few else "skip",
+    )
+    return "tour", [line], _SQUARE
+
+
+def _grid(cells: np.ndarray, colours: tuple[str, str], gap: int) -> go.Heatmap:
+    scale = list(enumerate(colours))
+    return go.Heatmap(
+        z=cells,
+        zmin=0,
+        zmax=1,
+        colorscale=scale,
+        showscale=False,
+        hoverinfo="skip",
+        xgap=gap,
+        ygap=gap,
+    )
+
+
+def _board(rows: np.ndarray) -> Drawing:
+    size = len(rows)
+    chequered = size <= LARGEST_CHEQUERED
+    squares = (np.indices((size, size)).sum(axis=0) % 2).astype(np.int8) if chequered else None
+    queens = go.Scatter(
+        x=np.arange(size),
+        y=rows,
+        mode="markers",
+        marker={"color": INK, "size": float(np.clip(190 / size, 2, 26))},
+        hovertemplate="column %{x}, row %{y}<extra></extra>",
+    )
+    board = [] if squares is None else [_grid(squares, ("#f1f5f0", "#a9d6c5"), 0)]
+    edges = {"range": [-0.5, size - 0.5]}
+    return "board", [*board, queens], {name: axis | edges for name, axis in _SQUARE.items()}
+
+
+def _bits(values: np.ndarray) -> Drawing:
+    width = math.ceil(math.sqrt(1.5 * len(values)))
+    cells = np.full(width * math.ceil(len(values) / width), np.nan, dtype=np.float32)
+    cells[: len(values)] = values > 0
+    grid = _grid(cells.reshape(-1, width), ("#e3e9e6", PALETTE[0]), int(width < 80))
+    return "assignment, row by row (dark is 1)", [grid], _FROM_THE_TOP
+
+
+def _points(values: np.ndarray, what: str, x_title: str, y_title: str) -> Drawing:
+    dots = go.Scatter(y=values, mode="markers", marker={"color": PALETTE[0], "size": 7})
+    return what, [dots], {"xaxis": {"title": x_title}, "yaxis": {"title": y_title}}
+
+
+def solution(results: Results, best: dict[str, Any], found_by: str) -> go.Figure | None:
+    """Draw an entry of `results.best()`, if its kind of problem has a picture."""
+    kind = results.manifest["instances"][best["instance"]]["kind"]
+    if not isinstance(best["solution"], list) or len(best["solution"]) > LARGEST_DRAWN:
+        return None
+    values = best["solution"]
+    if kind == "tsp" and (coordinates := results.coordinates(best["instance"])) is not None:
+        what, traces, layout = _tour(np.array(values), coordinates)
+    elif kind == "queens":
+        what, traces, layout = _board(np.array(values))
+    elif kind in ("maxcut", "ising", "qubo"):
+        what, traces, layout = _bits(np.array(values))
+    elif kind == "qap":
+        what, traces, layout = _points(np.array(values), "permutation", "facility", "location")
+    elif kind == "function":
+        what, traces, layout = _points(np.array(values), "point", "coordinate", "value")
+    else:
+        return None
+    return figure(
+        f"Best {what}: {best['best']:,.10g}",
+        f"Found by restart {best['restart']} of {found_by}.",
+        traces,
+        showlegend=False,
+        height=394,
+        **layout,
+    )
