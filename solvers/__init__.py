@@ -7,6 +7,10 @@ from typing import Any
 _HOMES = {
     "Benchmark": "solvers.problems.continuous",
     "InputError": "solvers.errors",
+    "Ising": "solvers.problems.spins",
+    "MaxCut": "solvers.problems.spins",
+    "Qap": "solvers.problems.qap",
+    "Qubo": "solvers.problems.spins",
     "Queens": "solvers.problems.queens",
     "Result": "solvers.api",
     "Tsp": "solvers.problems.tsp",

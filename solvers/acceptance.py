@@ -37,8 +37,7 @@ class Glauber(Acceptance):
 
     @staticmethod
     def threshold(temperature: float, u: float) -> float:
-        # u / u is a 1 of u's own precision, which keeps vector lanes in 32 bits.
-        return temperature * ln((u / u - u) / u)
+        return temperature * ln((1.0 - u) / u)
 
 
 @ACCEPTANCES.add

@@ -1,0 +1,33 @@
+"""A spin problem's cost as the user wrote it, for evaluating states in full."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solvers.engine.compiling import compiled
+from solvers.engine.vectors import where
+
+
+@compiled
+class Energy(NamedTuple):
+    """A sum of terms over bits. A term is *on* when its two bits differ, if `by_parity`, and
+    otherwise when both are set; a term whose row is its column is on when that bit is set."""
+
+    size: int
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    by_parity: bool
+    on: float  # a term adds its value times this when it is on
+    off: float
+    offset: float
+
+    def of(self, bits: np.ndarray, zeros: Any) -> Any:
+        """The cost in each lane, given a mask for each spin and a vector of float zeros."""
+        cost = zeros
+        for term in range(len(self.values)):
+            row, column, value = self.rows[term], self.columns[term], self.values[term]
+            differ = self.by_parity and row != column
+            on = bits[row] ^ bits[column] if differ else bits[row] & bits[column]
+            cost = where(on, cost + value * self.on, cost + value * self.off)
+        return cost + self.offset

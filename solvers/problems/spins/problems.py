@@ -1,0 +1,200 @@
+"""Max-cut, Ising and QUBO instances: their signs, their solutions and their engine."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from solvers.components import Model, Number
+from solvers.errors import InputError
+from solvers.problems.base import Problem, Sense
+from solvers.problems.spins.couplings import Couplings, couplings_of
+from solvers.problems.spins.energy import Energy
+from solvers.problems.spins.lanes import Lanes
+from solvers.problems.spins.limits import SLOTS
+from solvers.problems.spins.matrices import edge_terms, matrix_terms, real_array, with_linear
+from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
+
+_LARGEST_TOTAL = 1e290
+_MOST_LANE_BYTES = 1 << 30
+
+
+class _Options(Model):
+    sense: Sense
+    offset: Number
+
+
+class SpinProblem(Problem):
+    """A sum of terms in one or two variables that have two values each."""
+
+    moves = {"flip": ("fixed",)}  # noqa: RUF012
+    climb_rates = (0.1, 0.002)
+    #: What a variable is when its bit is clear, and when it is set.
+    values: ClassVar[tuple[int, int]]
+    #: `by_parity`, `on` and `off` of the `Energy`.
+    form: ClassVar[tuple[bool, float, float]]
+    #: If set, a solution is a dict from these to the values.
+    labels: Sequence[Hashable] | None = None
+
+    def __init__(self, terms: Terms, sense: Sense, offset: float) -> None:
+        options = _Options.parse({"sense": sense, "offset": offset})
+        self.size, self.sense = terms.size, options.sense
+        with np.errstate(over="ignore"):
+            if not np.abs(terms.values).sum() < _LARGEST_TOTAL:
+                raise InputError(
+                    f"weights must be finite numbers that add up to less than {_LARGEST_TOTAL:g}"
+                )
+        by_parity, on, off = self.form
+        energy = Energy(
+            int(terms.size),
+            terms.rows.astype(np.uint32),
+            terms.columns.astype(np.uint32),
+            terms.values.astype(np.float64),
+            by_parity,
+            *(self.sign * number for number in (on, off, options.offset)),
+        )
+        # Shared with the copies that `having` makes.
+        self._layouts = _Layouts(energy)
+
+    @property
+    def lanes(self) -> int:  # type: ignore[override]
+        return SLOTS if self._layouts.suits_lanes(SLOTS) else 1
+
+    @property
+    def default_steps(self) -> int:
+        return min(1000 * self.size, max(100_000_000, 100 * self.size))
+
+    def engine(self, move: str, move_scale: str, restarts: int) -> Lanes:
+        layouts = self._layouts
+        given = np.empty(0, np.int8) if self.start is None else self.start
+        if not layouts.suits_lanes(restarts):
+            return Lanes(layouts.energy, layouts.single, given, np.empty(0, np.int64), True, 1)
+        sums = np.empty(0, f"i{min(8, 2 * layouts.wide.weights.itemsize)}")
+        return Lanes(layouts.energy, layouts.wide, given, sums, ~np.uint64(0), SLOTS)
+
+    def solution(self, state: np.ndarray) -> Any:
+        values = np.array(self.values)[state]
+        if self.labels is None:
+            return values
+        return dict(zip(self.labels, values.tolist(), strict=True))
+
+    def checked_start(self, solution: Any) -> np.ndarray:
+        if self.labels is not None and isinstance(solution, Mapping):
+            for label in self.labels:
+                if label not in solution:
+                    raise InputError(f"start has no value for the variable {label!r}")
+            solution = [solution[label] for label in self.labels]
+        values = real_array(solution, "start")
+        if values.shape != (self.size,):
+            raise InputError(f"start has {values.size} values, but it must list {self.size}")
+        clear, set_ = self.values
+        if not np.isin(values, self.values).all():
+            raise InputError(f"start must hold only {clear} and {set_}")
+        return (values == set_).astype(np.int8)
+
+    def content(self) -> list[Any]:
+        return [*self._layouts.energy, self.labels]
+
+
+class _Layouts:
+    """The weights as each width of engine wants them, worked out on first use."""
+
+    def __init__(self, energy: Energy) -> None:
+        self.energy = energy
+
+    def __getstate__(self) -> dict[str, Energy]:
+        return {"energy": self.energy}
+
+    @cached_property
+    def wide(self) -> Couplings:
+        couplings = couplings_of(self.energy)
+        return couplings.as_type(couplings.narrowest_type())
+
+    @cached_property
+    def single(self) -> Couplings:
+        # Narrower fields would gain little here, and each type is a kernel to compile.
+        couplings = self.wide.as_type(np.promote_types(self.wide.weights.dtype, np.int32))
+        return couplings.as_rows() if couplings.is_dense() else couplings
+
+    def suits_lanes(self, restarts: int) -> bool:
+        """Whether so many restarts are likely to finish sooner side by side than one by one."""
+        size, weights = self.energy.size, self.wide.weights
+        degree = len(weights) / size
+        # Rough nanoseconds per attempt. Lanes update every neighbour if any one of them flips.
+        together = 25 + weights.itemsize * (3 + 0.55 * degree)
+        alone = 3.5 + 0.02 * size if self.wide.is_dense() else 5.5 + 0.07 * degree
+        fits = size * SLOTS * weights.itemsize <= _MOST_LANE_BYTES
+        return fits and together < min(restarts, SLOTS) * alone
+
+
+class MaxCut(SpinProblem):
+    """Split a graph's vertices in two so that the edges between the sides weigh most.
+
+    `adjacency` is a symmetric NumPy or SciPy matrix of weights, or one triangle of it. A solution
+    gives each vertex's side, 0 or 1.
+    """
+
+    kind = "maxcut"
+    values = (0, 1)
+    form = (True, 1.0, 0.0)
+
+    def __init__(self, adjacency: Any) -> None:
+        terms = adjacency if isinstance(adjacency, Terms) else edge_terms(adjacency)
+        super().__init__(terms, "max", 0.0)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a graph in the Gset format."""
+        return cls(read_gset(os.fspath(path)))
+
+    def checked_start(self, solution: Any) -> np.ndarray:
+        sides = real_array(solution, "start")
+        is_signs = np.isin(sides, (-1, 1)).all()  # as published cuts are often written
+        return super().checked_start(sides > 0 if is_signs else sides)
+
+
+class Ising(SpinProblem):
+    """Minimise `offset + Σ h[i]·s[i] + Σ J[i, j]·s[i]·s[j]` over spins of -1 and +1.
+
+    The second sum takes every entry of the NumPy or SciPy matrix `J`, so a symmetric one counts
+    each pair twice. Its diagonal holds further fields, as in a file. `Ising(J)` has no `h`.
+    """
+
+    kind = "ising"
+    values = (1, -1)
+    form = (True, -1.0, 1.0)
+
+    def __init__(self, h: Any = None, J: Any = None, *, offset: float = 0.0) -> None:
+        if J is None:
+            h, J = None, h
+        terms = J if isinstance(J, Terms) else matrix_terms(J, "J")
+        if h is not None:
+            fields = real_array(h, "h")
+            if fields.shape != (terms.size,):
+                raise InputError(f"h has shape {fields.shape}, but J has {terms.size} spins")
+            terms = with_linear(terms, fields)
+        super().__init__(terms, "min", offset)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a list of `i j value` lines."""
+        return cls(read_ising(os.fspath(path)))
+
+
+class Qubo(SpinProblem):
+    """Minimise or maximise `offset + x @ matrix @ x` over variables of 0 and 1."""
+
+    kind = "qubo"
+    values = (0, 1)
+    form = (False, 1.0, 0.0)
+
+    def __init__(self, matrix: Any, *, sense: Sense = "min", offset: float = 0.0) -> None:
+        terms = matrix if isinstance(matrix, Terms) else matrix_terms(matrix, "the QUBO matrix")
+        super().__init__(terms, sense, offset)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str], sense: Sense = "min") -> Self:
+        """Read a qbsolv or Biq Mac file. Neither says whether to minimise or maximise."""
+        return cls(read_qubo(os.fspath(path)), sense=sense)
