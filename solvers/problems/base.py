@@ -165,8 +165,13 @@ class Source(Component):
         `target_sense` is the sense that the `targets` file gives for this instance.
         """
 
+    def files(self) -> list[Path]:
+        """The files that `load` reads, which travel with the results."""
+        file = getattr(self, "file", None)
+        return [file] if file else []
+
     def default_name(self) -> str:
-        return Path(self.file).stem  # type: ignore[attr-defined]
+        return self.files()[0].stem
 
 
 SOURCES = Family[Source]("problem kind")

@@ -1,7 +1,7 @@
 """What every T0 method has in common."""
 
 import numbers
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
@@ -12,6 +12,9 @@ from solvers.temperatures.pilot import Pilot
 
 class Method(Component):
     """A way to choose a temperature."""
+
+    #: Whether the temperature is a length in the problem's space and not a cost.
+    sets_move_size: ClassVar[bool] = False
 
     def estimate(self, pilot: Pilot) -> float:
         """The temperature. May raise `FlatLandscapeError`."""
@@ -28,9 +31,6 @@ class Method(Component):
     def check(self, problem: Problem) -> None:
         """Raise `InputError` if this method makes no sense on the problem."""
 
-    @property
-    def sets_move_size(self) -> bool:
-        return False
 
 
 METHODS = Family[Method]("T0 method")

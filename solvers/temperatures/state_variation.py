@@ -51,6 +51,7 @@ class StateVariation(Method):
     """The scale of Cauchy steps that best covers the range. Bounded continuous problems only."""
 
     kind = "state-variation"
+    sets_move_size = True
     formula = (
         "the T that maximises mean q_i, "
         "q_i = [atan(R·b_i/T) + atan(R·(1 - b_i)/T) - 2·atan(R/(2N·T))]/π, b_i = (i - ½)/N"
@@ -73,10 +74,6 @@ class StateVariation(Method):
         if self.coverage is not None:
             unit_temperature(self.cells, self.coverage)
         return self
-
-    @property
-    def sets_move_size(self) -> bool:
-        return True
 
     def cost_method(self) -> Method | None:
         return self.accept

@@ -1,0 +1,54 @@
+"""The `sweep` command. Each subcommand imports what it needs only when it runs."""
+
+import gc
+import os
+import signal
+import sys
+
+import typer
+
+from solvers.errors import InputError
+from sweep.cli import analysis, catalogue, inspecting, running
+
+app = typer.Typer(
+    help="Measure which annealing schedule, α and T0 suit your problem.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    running.run,
+    analysis.compare,
+    inspecting.best,
+    analysis.report,
+    analysis.serve,
+    inspecting.status,
+    inspecting.replay,
+):
+    app.command()(_command)
+app.command("list")(catalogue.list_components)
+
+
+def run_command(arguments: list[str]) -> None:
+    """Run one command line and exit with its code."""
+    try:
+        app(arguments, prog_name="sweep")
+    except InputError as error:
+        from sweep.analysis.text import printable
+
+        print("error:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
+        sys.exit(2)
+
+
+def main() -> None:
+    # Importing numba makes a million objects, none of them garbage.
+    gc.set_threshold(200_000)
+    try:
+        run_command(sys.argv[1:])
+    except BrokenPipeError:  # as in `sweep compare DIR | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    finally:
+        gc.freeze()  # spares the exit a walk over all of them

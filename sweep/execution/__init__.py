@@ -1,0 +1,1 @@
+"""Runs cells of restarts in batches, in this process or on Ray."""

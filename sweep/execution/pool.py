@@ -1,0 +1,71 @@
+"""What the scheduler needs from a set of workers, and the set that is just this process."""
+
+import math
+import os
+from pathlib import Path
+from typing import Protocol
+
+from solvers.temperatures.pilot import Memo
+from sweep.execution.batch import run_batch
+from sweep.execution.work import Batch, Done, Lost
+from sweep.instances import Instance
+
+
+class Pool(Protocol):
+    @property
+    def workers(self) -> int:
+        """How many batches run at once."""
+
+    @property
+    def room(self) -> int:
+        """How many more batches may be submitted now."""
+
+    @property
+    def in_flight(self) -> int: ...
+
+    def submit(self, instance: Instance, batch: Batch, memo: Memo) -> None: ...
+
+    def collect(self, timeout: float) -> list[tuple[Batch, Done | Lost]]:
+        """The batches that have ended, after waiting up to `timeout` for the first."""
+
+
+class InProcess:
+    workers = 1
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Instance, Batch, Memo]] = []
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._waiting)
+
+    @property
+    def room(self) -> int:
+        return 1 - self.in_flight
+
+    def submit(self, instance: Instance, batch: Batch, memo: Memo) -> None:
+        self._waiting.append((instance, batch, memo))
+
+    def collect(self, timeout: float) -> list[tuple[Batch, Done | Lost]]:
+        if not self._waiting or not timeout:
+            return []
+        instance, batch, memo = self._waiting.pop()
+        return [(batch, run_batch(instance.problem, batch, memo))]
+
+
+def usable_cpus(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
+    """The CPUs that affinity and cgroup quotas leave to this process."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [float(count or 1)]
+    own = Path("/proc/self/cgroup")
+    group = Path(own.read_text().rpartition("::")[2].strip().lstrip("/") if own.exists() else "")
+    quotas = [[cgroups / level / "cpu.max"] for level in (group, *group.parents)]
+    quotas.append([cgroups / "cpu/cpu.cfs_quota_us", cgroups / "cpu/cpu.cfs_period_us"])
+    for files in quotas:
+        try:
+            quota, period = " ".join(file.read_text() for file in files).split()
+        except OSError:
+            continue
+        if quota.isdecimal():
+            limits.append(int(quota) / int(period))
+    return max(1, math.floor(min(limits)))

@@ -1,0 +1,211 @@
+"""The driver: feeds batches to workers and results to the store. `run` and `tune` share it."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import pyarrow as pa
+
+from solvers.errors import InputError
+from solvers.temperatures.pilot import Memo
+from sweep.execution.batch import run_batch
+from sweep.execution.batching import Batcher
+from sweep.execution.failures import Breaker
+from sweep.execution.pool import InProcess, Pool, usable_cpus
+from sweep.execution.rows import failed_rows
+from sweep.execution.signals import Interrupts, interrupts
+from sweep.execution.work import Batch, Cell, Done, Lost
+from sweep.instances import Instance
+from sweep.plan import identify
+from sweep.progress import Progress, show_progress
+from sweep.spec import Spec
+from sweep.store.folder import Folder
+from sweep.store.ledger import stretches
+from sweep.store.writer import Store, open_store
+
+MAX_WORKERS = 100_000
+#: Work that one core needs less than this for does not repay starting Ray.
+RAY_WORTH_SECONDS = 8.0
+_BEST_CASE_PACE = 1e-8  # seconds per move, before any is measured
+_LOSSES_ALLOWED = 2
+_KEPT_FINDINGS = 256
+
+
+class Session:
+    def __init__(
+        self,
+        spec: Spec,
+        instances: Sequence[Instance],
+        store: Store,
+        progress: Progress,
+        signals: Interrupts,
+        workers: int | None,
+        address: str | None,
+    ) -> None:
+        self.instances = {instance.name: instance for instance in instances}
+        self.store, self.progress, self._signals = store, progress, signals
+        self._workers, self._address = workers, address
+        self._batcher = Batcher(self.instances, spec.seed)
+        self._breaker = Breaker(store.ledger.successes())
+        self._memos: dict[str, Memo] = defaultdict(dict)
+        self._pool: Pool = InProcess()
+        self._unassigned = 0
+        self.cleanup = ExitStack()
+
+    def expect(self, restarts: int, moves: int, done: int = 0) -> None:
+        """Announce more work: so many restarts of so many moves in all, besides `done` old ones."""
+        self.store.status.planned += restarts + done
+        self.store.status.done += done
+        self._unassigned += restarts
+        self.progress.expect(restarts, moves, done)
+
+    def execute(
+        self,
+        cells: Iterable[Cell | None],
+        on_rows: Callable[[pa.Table], None] | None = None,
+        give_up: bool = True,
+    ) -> None:
+        """Run the cells and store their rows, which also go to `on_rows` in the order they end.
+
+        The cells are drawn as workers have room; a None among them waits for the next result.
+        With `give_up`, cells are skipped where nothing but failures have come back.
+        """
+
+        def is_wanted(cell: Cell) -> bool:
+            key = (cell.instance, identify(cell.setting).id)
+            return not (give_up and self._breaker.has_given_up(key))
+
+        self.store.save()
+        self._batcher.feed(cells)
+        try:
+            while not self._batcher.is_empty or self._pool.in_flight:
+                self._submit(is_wanted)
+                self._receive(0.5, on_rows)
+                self.store.check()
+        except KeyboardInterrupt:
+            self._receive(0, None)
+            raise
+
+    def _submit(self, is_wanted: Callable[[Cell], bool]) -> None:
+        while self._pool.room > 0:
+            # Towards the end, batches shrink so that all workers finish together.
+            workers = self._pool.workers
+            share = self._unassigned / (2 * workers) if workers > 1 else float("inf")
+            batch = self._batcher.next_batch(share, is_wanted)
+            if batch is None:
+                return
+            instance = self.instances[batch.instance]
+            if isinstance(self._pool, InProcess) and self._needs_ray(instance):
+                self._start_ray(instance, batch)
+            self._pool.submit(instance, batch, self._memos[instance.name])
+            self._unassigned -= batch.size
+
+    def _needs_ray(self, instance: Instance) -> bool:
+        if self._workers is not None or self._address is not None:
+            return self._workers != 0
+        pace = self._batcher.pace(instance) or _BEST_CASE_PACE / instance.problem.lanes
+        is_long = self.progress.moves_left * pace > RAY_WORTH_SECONDS
+        return instance.problem.runs_user_code or is_long
+
+    def _start_ray(self, instance: Instance, batch: Batch) -> None:
+        warming = threading.Thread(target=self._warm_up, args=(instance, batch), daemon=True)
+        self.progress.announce("Starting Ray")
+        from sweep.execution.ray_pool import ray_pool
+
+        if not instance.problem.runs_user_code and self._address is None:
+            warming.start()
+        with self._signals.held():
+            self._pool = self.cleanup.enter_context(ray_pool(self._workers, self._address))
+            self._signals.install()  # Ray has put in a SIGTERM handler of its own
+        if warming.ident is not None:
+            warming.join()
+        workers = self._pool.workers
+        self.progress.announce(f"Running on {workers} Ray worker{'s' * (workers > 1)}")
+
+    def _warm_up(self, instance: Instance, batch: Batch) -> None:
+        """Compile the kernel while Ray starts, so that the workers find it on disk."""
+        cell = batch.cells[0]
+        brief = cell.setting.parse({"steps": 1, "t0": 1, "t_final": 1, "move": cell.setting.move})
+        trial = batch._replace(cells=[Cell(cell.instance, brief, range(instance.problem.lanes))])
+        with suppress(Exception):
+            run_batch(instance.problem, trial, {})
+
+    def _receive(self, timeout: float, on_rows: Callable[[pa.Table], None] | None) -> None:
+        outcomes = self._pool.collect(timeout)
+        with self._signals.held():
+            tables = [self._take(batch, outcome) for batch, outcome in outcomes]
+        for table in tables:
+            if table is not None and on_rows is not None:
+                on_rows(table)
+
+    def _take(self, batch: Batch, outcome: Done | Lost) -> pa.Table | None:
+        instance = self.instances[batch.instance]
+        if isinstance(outcome, Lost):
+            if batch.size > 1 or batch.losses < _LOSSES_ALLOWED:
+                self._batcher.retry(batch)
+                self._unassigned += batch.size
+                return None
+            rows = failed_rows(instance.problem, batch.cells, batch.seed, "crashed", outcome.reason)
+            outcome = Done(*rows, None, [], {}, [], 0.0)
+
+        self._batcher.put_back(outcome.unfinished)
+        self._unassigned += batch.size - len(outcome.runs)
+        memo = self._memos[instance.name]
+        if len(memo) < _KEPT_FINDINGS:
+            memo |= outcome.findings
+        succeeded = 0
+        for key, restarts, is_ok in stretches(outcome.runs):
+            self._breaker.record(key, len(restarts), is_ok)
+            succeeded += len(restarts) * is_ok
+        if succeeded:
+            self._batcher.observe(batch, len(outcome.runs), outcome.seconds)
+        self.store.add(outcome.runs, outcome.traces, outcome.best)
+        self.store.status.done += succeeded
+        self.store.status.failed += len(outcome.runs) - succeeded
+        for notice in outcome.notices:
+            self.progress.warn(f"{instance.name}: {notice}")
+        self.progress.advance(outcome.runs, len(outcome.runs) - succeeded, outcome.best)
+        return outcome.runs
+
+
+def check_workers(workers: int | None, address: str | None) -> None:
+    if workers is None:
+        return
+    most = MAX_WORKERS if address else max(64, 4 * usable_cpus())
+    if not isinstance(workers, int) or not 0 <= workers <= most:
+        raise InputError(
+            f"workers is {workers!r}, but it must be a whole number from 0 to {most:,}"
+        )
+    if workers == 0 and address is not None:
+        raise InputError("0 workers means this process alone, so it cannot go with an address")
+
+
+@contextmanager
+def open_session(
+    spec: Spec,
+    instances: Sequence[Instance],
+    out: str | os.PathLike[str],
+    workers: int | None = None,
+    address: str | None = None,
+    progress: bool = True,
+    tuning: dict[str, Any] | None = None,
+    on_saved: Callable[[], None] | None = None,
+) -> Iterator[Session]:
+    """Open `out` for writing. Ray starts with the first batch that needs it.
+
+    `on_saved` is called when a block that ended well has been saved, before Ray is shut down.
+    """
+    check_workers(workers, address)
+    with interrupts() as signals, ExitStack() as last:
+        with (
+            open_store(Folder(out), spec, instances, tuning) as store,
+            show_progress(progress) as display,
+        ):
+            session = Session(spec, instances, store, display, signals, workers, address)
+            last.enter_context(session.cleanup)
+            yield session
+        if on_saved is not None:
+            on_saved()

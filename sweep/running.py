@@ -1,0 +1,83 @@
+"""`run`: every restart of a spec's grid that a folder does not hold yet."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from solvers.errors import InputError
+from sweep.execution.session import open_session
+from sweep.execution.work import Cell
+from sweep.plan import Plan, identify
+from sweep.results import Results, load
+from sweep.spec import SpecLike, load_spec, spec_name
+from sweep.store.ledger import Ledger
+
+
+@contextmanager
+def blaming(source: SpecLike) -> Iterator[None]:
+    """Name the spec in any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{spec_name(source)}: {error}") from None
+
+
+def missing_cells(plan: Plan, ledger: Ledger) -> Iterator[Cell]:
+    wanted = range(plan.spec.restarts)
+    for instance, setting in plan.cells():
+        for restarts in ledger.missing((instance.name, identify(setting).id), wanted):
+            yield Cell(instance.name, setting, restarts, plan.spec.traces)
+
+
+def run(
+    spec: SpecLike,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+    on_saved: Callable[[Results], None] | None = None,
+) -> Results:
+    """Run, resume or extend a sweep.
+
+    Parameters
+    ----------
+    spec
+        A TOML file, an instance file, a dict or a `Spec`.
+    out
+        The results folder, or a URI.
+    workers
+        0 for this process alone, or the number of Ray workers. By default a small sweep of
+        built-in problems stays in this process, and any other uses every CPU.
+    address
+        A Ray cluster to join, instead of starting a private Ray.
+    overrides
+        Dotted keys to set in the spec, such as ``{"settings.steps": 1000}``.
+    progress
+        Whether to show progress on stderr.
+    on_saved
+        Gets the results as soon as they are complete, a moment before Ray has shut down.
+
+    Restarts that fail become rows with their error, and `status().failed` counts them.
+    """
+    with blaming(spec):
+        plan = Plan(load_spec(spec, overrides))
+    saved = (lambda: on_saved(load(out))) if on_saved else None
+    with open_session(
+        plan.spec, plan.instances, out, workers, address, progress, on_saved=saved
+    ) as session:
+        for notice in plan.notices:
+            session.progress.warn(notice)
+        restarts = moves = 0
+        for cell in missing_cells(plan, session.store.ledger):
+            restarts += len(cell.restarts)
+            moves += len(cell.restarts) * cell.setting.steps_on(
+                session.instances[cell.instance].problem
+            )
+        session.expect(restarts, moves, done=plan.cell_count * plan.spec.restarts - restarts)
+        session.execute(missing_cells(plan, session.store.ledger))
+        if failed := session.store.status.failed:
+            session.progress.warn(f"{failed:,} restarts failed; the column `error` says why")
+    return load(out)

@@ -1,0 +1,1 @@
+"""The results folder: its layout, and its one writer."""
