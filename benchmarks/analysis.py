@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.synthetic import write_sweep
 from sweep.analysis.elimination import shown_worse
 from sweep.analysis.statistics import Layout, estimate, margins
+from sweep.report import report
 
 Noise = Callable[[np.random.Generator, tuple[int, int]], np.ndarray]
 """Draws costs[setting, restart] with mean 0 and, unless spreads are unequal, deviation 1."""
@@ -73,5 +75,35 @@ def calibration(restarts: int = 32, sweeps: int = 2000) -> None:
         print(f"| {name} | {alarms:.1%} | {' | '.join(found)} | {covered:.1%} |", flush=True)
 
 
+def _seconds(*arguments: str) -> float:
+    """Return the shortest of three wall-clock times of a fresh Python, start-up included."""
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def speed() -> None:
+    print("| Settings × instances × restarts | pandas reads | `compare` | Ratio | Report |")
+    print("|---|--:|--:|--:|--:|")
+    for shape in ((500, 1, 2000), (500, 20, 100), (31_250, 1, 32)):
+        with tempfile.TemporaryDirectory() as folder:
+            rng = np.random.default_rng(0)
+            costs = 1000 + rng.gamma(2, 10, (shape[0], 1, 1)) + rng.gamma(2, 10, shape)
+            write_sweep(folder, costs, target=1000.0, traced=8 if shape[0] <= 500 else 1)
+            reading = _seconds("-c", f"import pandas; pandas.read_parquet({folder + '/runs'!r})")
+            comparing = _seconds("-m", "sweep", "compare", folder)
+            size = report(folder, Path(folder, "report.html")).stat().st_size
+        print(
+            f"| {' × '.join(f'{count:,}' for count in shape)} | {reading:.2f} s | "
+            f"{comparing:.2f} s | {comparing / reading:.1f} | {size / 1e6:.1f} MB |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
     calibration()
+    print()
+    speed()

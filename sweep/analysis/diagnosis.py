@@ -39,6 +39,10 @@ class Finding(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name} ({self.wasted:.0%} wasted)" if self.wasted else self.name
 
+    @property
+    def brief(self) -> str:
+        return f"{self.name} {self.wasted:.0%}" if self.wasted else self.name
+
 
 def _findings(found: Symptoms, cell: int) -> Iterator[Finding]:
     if found.too_hot[cell]:
@@ -82,7 +86,7 @@ def summarise(found: dict[tuple[str, str], list[Finding]], instances: set[str]) 
                 shares[setting][finding.name].append(finding.wasted or 0.0)
     return {
         setting: ", ".join(
-            str(Finding(name, float(np.mean(wasted[name]))))
+            Finding(name, float(np.mean(wasted[name]))).brief
             for name in REMEDIES
             if 2 * len(wasted[name]) >= traced[setting]
         )

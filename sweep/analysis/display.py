@@ -127,12 +127,15 @@ def ranking_table(
     where = where if count == 1 else counted(count, "instance")
     hidden = ranking.columns["verdict"][len(records) :]
     tied = int((hidden == "tied").sum())
+    footnotes = [f"Not shown: {tied:,} tied, {len(hidden) - tied:,} worse."] * bool(len(hidden))
+    if any("%" in record["diagnosis"] for record in records):
+        footnotes.append("A diagnosis gives the share of the budget that was wasted.")
     return TextTable(
         title=f"{where}, {budget_name(ranking)}: {metric.title}",
         columns=columns,
         essential=4 + sum(heading in columns for heading in ("failed", "missing")),
         names=names,
-        footnote=f"Not shown: {tied:,} tied, {len(hidden) - tied:,} worse." if len(hidden) else "",
+        footnote=" ".join(footnotes),
     )
 
 
@@ -153,7 +156,7 @@ def instance_table(comparison: Comparison, budgets: list[int]) -> TextTable:
         columns.pop("budget", None)
     hidden = len(comparison.sample.instances) - len(comparison.by_instance)
     footnote = f"Not shown: {counted(hidden, 'instance')}." if hidden else ""
-    return TextTable("Each instance alone", columns, len(columns) - 2, "best setting", footnote)
+    return TextTable("Each instance alone", columns, len(columns), "best setting", footnote)
 
 
 def tables(

@@ -57,6 +57,7 @@ class Sample:
     targets: np.ndarray
     settings: dict[str, np.ndarray]
     planned_restarts: int
+    tuned: bool
     confirming: bool
 
     def on(self, rows: np.ndarray, instance: int) -> Sample:
@@ -68,8 +69,11 @@ class Sample:
         """Add each run's percentile on its instance."""
         if "rank" in self.rows.values:
             return self
-        costs = self.rows.values["best"] * self.signs[self.rows.instance]
-        values = self.rows.values | {"rank": percentile_ranks(costs, self.rows.instance)}
+        values, instance = self.rows.values, self.rows.instance
+        # Runs within the tolerance of the target are equally good, however many digits they add.
+        on_target = (values["hit"] > 0) & (values["gap"] >= 0)
+        costs = np.where(on_target, self.targets[instance], values["best"]) * self.signs[instance]
+        values = values | {"rank": percentile_ranks(costs, instance)}
         return replace(self, rows=replace(self.rows, values=values))
 
 
@@ -147,5 +151,6 @@ def read_sample(
         targets=numbers(table, "target")[instance_rows],
         settings=settings | {"budget": budgets.astype(np.int64)},
         planned_restarts=0 if tuned else results.manifest["spec"].get("restarts", 0),
+        tuned=tuned,
         confirming=bool(confirming.any()),
     )

@@ -76,7 +76,12 @@ def symptoms(traces: Traces, signs: np.ndarray, budgets: np.ndarray) -> Symptoms
     unsettled = (late_height > np.maximum(spread, 0.03 * peak)) & (_highest(wander * ending) > 0)
 
     last_descent = _highest(progress * (height > 3 * spread[:, None]))
-    too_cold = doubtful & (_highest(wander) < 0.25 * spread) & (last_descent < 0.25)
+    quenched = (_highest(wander) < 0.25 * spread) & (last_descent < 0.25)
+    # A warm start that was over before the first checkpoint looks the same, but froze early.
+    temperature = traces.average(traces.curves["temperature"])
+    t0 = temperature[:, 0]
+    plunged = (t0 > 1.5 * _highest(temperature[:, 1:2])) & (t0 > 0.01 * spread)
+    too_cold = doubtful & quenched & ~plunged
 
     tolerance = traces.per_run(0.1 * NEGLIGIBLE * peak)[:, None]
     change = np.diff(cost, prepend=np.nan)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _STYLES = {"best": "bold green", "tied": "green"}
 _GUTTER = 2
-_NARROWEST_NAMES, _NARROWEST_DIAGNOSIS = 24, 12
+_NARROWEST_NAMES, _NARROWEST_DIAGNOSIS = 24, 15
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,8 @@ def notes(sample: Sample, rankings: list[Ranking], unfinished: int) -> list[str]
         found.append(f"Rows with restarts missing: {short:,}. Pairs use the restarts they share.")
     if sample.confirming:
         found.append("Only the tuning's confirmation runs count: its search runs flatter winners.")
+    elif sample.tuned:
+        found.append("These are a tuning's search runs, which flatter the leaders: let it finish.")
     contested = [ranking for ranking in rankings if len(ranking) > 1]
     if any(_too_few(ranking) for ranking in contested):
         found.append(

@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import posixpath
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from sweep.analysis.diagnosis import REMEDIES
 from sweep.analysis.text import duration
 from sweep.report.content import gather
 from sweep.results import Results
+from sweep.store.folder import Folder
 
 MOST_INSTANCES_LISTED = 200
 
@@ -49,6 +51,11 @@ def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(style=style, script=script, **values)
 
 
+def folder_name(folder: Folder) -> str:
+    """Return the last part of a path. The rest, and a URI's options, stay off a shared page."""
+    return posixpath.basename(posixpath.normpath(folder.root or "/"))
+
+
 def _winning_spec(comparison: Comparison) -> str:
     """Write the largest budget's best setting as it would stand in a spec."""
     if not comparison.rankings or len(comparison.rankings[-1]) < 2:
@@ -67,7 +74,7 @@ def report_page(comparison: Comparison, live: bool) -> str:
         "report.html",
         live=live,
         plotly="" if live else get_plotlyjs(),
-        name=results.location.rstrip("/").rpartition("/")[2],
+        name=folder_name(results.folder),
         status=results.status(),
         content=content,
         sample=comparison.sample,

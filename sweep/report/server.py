@@ -8,7 +8,9 @@ import sys
 import threading
 from datetime import UTC, datetime
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import flask
 import waitress
@@ -17,15 +19,22 @@ from werkzeug.exceptions import HTTPException
 
 from solvers.errors import InputError
 from sweep.analysis.comparison import compare
-from sweep.report.page import render, report_page
+from sweep.report.page import folder_name, render, report_page
 from sweep.results import find, load
+from sweep.store.folder import Folder
 
 PAGES_KEPT = 8
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 
 
 def _location(root: str, name: str) -> str:
-    return root if name in ("", ".") else f"{root.rstrip('/')}/{name}"
+    """Return where a sweep lies. A URI's options stay at its end."""
+    if name == ".":
+        return root
+    if "://" not in root:
+        return f"{root}/{name}"
+    path, mark, options = root.partition("?")
+    return f"{path.rstrip('/')}/{quote(name)}{mark}{options}"
 
 
 def _listed(root: str, name: str) -> dict[str, Any]:
@@ -56,7 +65,7 @@ def _conditional(page: str) -> flask.Response:
 def create_app(root: str, trusted_hosts: list[str] | None = None) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
     app.config["TRUSTED_HOSTS"] = trusted_hosts
-    known = set(find(root))
+    shown_root, known = folder_name(Folder(root)), set(find(root))
     # Several viewers of one large sweep share one rendering.
     rendering = threading.Lock()
 
@@ -67,7 +76,7 @@ def create_app(root: str, trusted_hosts: list[str] | None = None) -> flask.Flask
     @app.get("/")
     def index() -> flask.Response:
         sweeps = sorted((_listed(root, name) for name in find(root)), key=lambda s: -s["updated"])
-        return _conditional(render("index.html", live=True, root=root, sweeps=sweeps))
+        return _conditional(render("index.html", live=True, root=shown_root, sweeps=sweeps))
 
     @app.get("/report")
     def report() -> flask.Response:
@@ -99,6 +108,9 @@ def create_app(root: str, trusted_hosts: list[str] | None = None) -> flask.Flask
 
 def serve(root: str | os.PathLike[str] = ".", host: str = "127.0.0.1", port: int = 8050) -> None:
     """Serve the sweeps under a folder or URI until interrupted. Port 0 takes any free port."""
+    folder = Folder(root)
+    if folder.is_local and not Path(folder.root or "/").is_dir():
+        raise InputError(f"{folder.location} is not a folder. Name one that holds sweeps.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

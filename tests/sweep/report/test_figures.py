@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+import sweep
+from benchmarks.synthetic import write_sweep
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+@pytest.fixture(scope="module")
+def figures(results):
+    return sweep.figures(results)
+
+
+def test_every_kind_of_figure_is_there(figures, hostile_names):
+    kinds = ["distributions", "solution", "convergence", "temperature", "acceptance", "restarts"]
+    expected = {f"{kind}/{name}" for kind in kinds for name in hostile_names}
+    overview = {"ranking", "heatmap", "ranking/2000", "heatmap/2000"}
+    assert figures.keys() == expected | overview | {f"hits/{hostile_names[1]}"}
+
+
+def test_the_drawn_tour_has_the_best_length(results, figures, hostile_names):
+    line = figures[f"solution/{hostile_names[0]}"].data[0]
+    best = results.runs.groupby("instance")["best"].min()[hostile_names[0]]
+    assert np.hypot(np.diff(line.x), np.diff(line.y)).sum() == pytest.approx(best, rel=1e-5)
+
+
+def test_the_share_that_hit_ends_at_the_success_rate(results, figures, hostile_names):
+    runs = results.runs[results.runs["instance"] == hostile_names[1]]
+    success = runs["hit_step"].notna().groupby(runs["setting"]).mean()
+    assert all(
+        line.y[-1] == success[line.name] for line in figures[f"hits/{hostile_names[1]}"].data
+    )
+
+
+def test_the_heat_map_puts_each_mean_in_its_cell(tmp_path):
+    alphas, t0s = (0.9, 0.95, 0.995), (2.0, 10.0)
+    specs = [{"schedule": {"kind": "geometric", "alpha": a}, "t0": t} for a in alphas for t in t0s]
+    costs = np.repeat([40.0, 30, 60, 90, 50, 10], 2).reshape(6, 1, 2)
+    figure = sweep.figures(write_sweep(tmp_path, costs, specs=specs, sense="max"))["heatmap"]
+    assert figure.layout.yaxis.ticktext == ("0.9", "0.95", "0.995")
+    assert figure.layout.xaxis.ticktext == ("2", "10")
+    assert np.array(figure.data[0].text, float).tolist() == [[40, 30], [60, 90], [50, 10]]
+    assert np.argmax(figure.data[0].z) == 3
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        {"kind": "function", "function": "rastrigin", "dimension": 2},
+        {"kind": "queens", "size": 4},
+        {"kind": "tsp", "cities": 5},
+    ],
+)
+def test_one_short_run_still_gets_its_figures(tmp_path, problem):
+    spec = {"restarts": 1, "problem": [problem | {"name": "x"}], "settings": {"steps": 5}}
+    figures = sweep.figures(sweep.run(spec, tmp_path, workers=0, progress=False))
+    assert {"solution/x", "convergence/x"} <= figures.keys()
