@@ -3,18 +3,27 @@
 import inspect
 import itertools
 import secrets
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
-from types import FunctionType
+from types import CellType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from numba.core import bytecode, codegen, types
+from numba.core.dispatcher import Dispatcher
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
 
-from solvers.engine.fingerprint import code_digest, digest, engine_digest
+from solvers.engine.fingerprint import (
+    code_digest,
+    digest,
+    engine_digest,
+    is_own,
+    jit_arguments,
+    names_in,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
@@ -59,7 +68,7 @@ def switch(functions: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
 
 def compiled(cls: T) -> T:
     """Make the methods of a `NamedTuple` class callable from compiled code."""
-    if not (issubclass(cls, tuple) and hasattr(cls, "_fields")):
+    if not _is_record(cls):
         raise TypeError(f"@compiled needs a typing.NamedTuple class, and {cls.__name__} is not one")
     cls.__compiled__ = True  # type: ignore[attr-defined]
     return cls
@@ -125,17 +134,84 @@ def versioned(value: Any) -> Any:
     Every version of a class is then a type of its own to numba, and one that a later process
     finds by name, even if the class itself lives in a script or a notebook.
     """
-    if not _marked(value):
+    if type(value) is tuple:
+        return tuple(map(versioned, value))
+    if not (_is_record(type(value)) and (_marked(value) or is_own(type(value)))):
         return value
-    cls: Any = type(value)
-    ours = cls.__module__.startswith("solvers.")
-    name = f"{cls.__name__}_{(_unchanging_digest if ours else code_digest)(cls)}"
-    if name not in globals():
-        globals()[name] = type(name, (cls,), {"__module__": __name__, "__slots__": ()})
-    return globals()[name]._make(map(versioned, value))
+    return _version_of(type(value))._make(map(versioned, value))
+
+
+def _is_record(cls: Any) -> bool:
+    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def _version_of(cls: Any) -> Any:
+    if cls.__module__ == __name__:
+        return cls
+    own = is_own(cls)
+    name = f"{cls.__name__}_{(code_digest if own else _unchanging_digest)(cls)}"
+    with _VERSIONING:
+        if name not in globals():
+            version = type(name, (cls,), {"__module__": __name__, "__slots__": ()})
+            globals()[name] = version
+            made: dict[Any, Any] = {}
+            for key, method in inspect.getmembers(cls, inspect.isfunction) if own else ():
+                if is_own(method) and not key.startswith("__"):
+                    setattr(version, key, _frozen(method, (), made).py_func)
+    return globals()[name]
 
 
 _unchanging_digest = cache(code_digest)
+_VERSIONING = threading.RLock()
+
+
+def frozen(function: Any) -> Any:
+    """A snapshot of a user's function and its helpers as they are now, yet to be compiled.
+
+    A helper that was compiled earlier still holds the globals of that time.
+    """
+    return _frozen(function, (), {})
+
+
+def _frozen(value: Any, names: tuple[str, ...], made: dict[Any, Any]) -> Any:
+    function = value.py_func if isinstance(value, Dispatcher) else value
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if type(value) is tuple:
+        return tuple(_frozen(member, names, made) for member in value)
+    if isinstance(value, tuple):
+        return versioned(value)
+    if not (isinstance(function, FunctionType | ModuleType | type) and is_own(function)):
+        return value
+    if isinstance(function, type):
+        return _version_of(value) if _is_record(value) else value
+    if isinstance(function, ModuleType):
+        if (value, names) not in made:
+            module = made[value, names] = ModuleType(value.__name__)
+            used = vars(value).keys() & names
+            vars(module).update({name: _frozen(vars(value)[name], names, made) for name in used})
+        return made[value, names]
+    if value not in made:
+        _freeze_function(value, function, made)
+    return made[value]
+
+
+def _freeze_function(value: Any, function: FunctionType, made: dict[Any, Any]) -> None:
+    # Loading a cached kernel imports its functions' modules, and only this one is always there.
+    scope: dict[str, Any] = {"__name__": "__main__"}
+    cells = tuple(CellType() for _ in function.__closure__ or ())
+    copy = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
+    signatures, options = (
+        (None, {"error_model": "numpy"}) if value is function else jit_arguments(value)
+    )
+    made[value] = numba.jit(**options)(copy)
+    names = names_in(function.__code__)
+    for name in function.__globals__.keys() & names:
+        scope[name] = _frozen(function.__globals__[name], names, made)
+    for cell, original in zip(cells, function.__closure__ or (), strict=True):
+        cell.cell_contents = _frozen(original.cell_contents, names, made)
+    if signatures:
+        made[value] = numba.jit(signatures, **options)(copy)
 
 
 @cache

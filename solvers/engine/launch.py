@@ -1,6 +1,7 @@
 """Calls the loop from Python: compiled where the engine allows, and open to Ctrl-C."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numba
@@ -19,23 +20,37 @@ class Outcome(NamedTuple):
     states: dict[int, Any]  # best states by restart index
 
 
+class Hosted(NamedTuple):
+    """An engine that runs a user's code, and what must hold while it does."""
+
+    engine: Any
+    surroundings: AbstractContextManager[Any]
+    #: Whether it never calls Python. It then gets a thread, and so numba generators, of its own.
+    is_native: bool = False
+
+
 def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = False) -> Outcome:
     """Anneal `restarts`, whose input fields are set, and fill in the others."""
+    if not isinstance(engine, Hosted):
+        is_long = is_compiled(engine) and budget.steps * len(restarts) > _BRIEF_MOVES
+        engine = Hosted(engine, nullcontext(), is_long)
+    engine, surroundings, in_thread = engine
     slots = int(restarts["trace_slot"].max()) + 1
     traces = np.zeros((slots, budget.trace_points + 1), TRACE_POINT)
     temperatures = np.zeros((levels_per_block(budget.cool_every), engine.lanes))
     halt = np.zeros(1, np.bool_)
     arguments: Any = (budget, restarts, traces, temperatures, keep_all, halt)
-    if not is_compiled(engine):
-        return Outcome(restarts, traces, dict(run_restarts(engine, *arguments)))
-
-    engine = versioned(engine)
-    loop = kernel(run_restarts, str(numba.typeof(engine)))
-    if budget.steps * len(restarts) <= _BRIEF_MOVES:
-        return Outcome(restarts, traces, dict(loop(engine, *arguments)))
-    # Compiled code is deaf to signals, so this thread listens while another one works.
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return Outcome(restarts, traces, dict(pool.submit(loop, engine, *arguments).result()))
-        finally:
-            halt[0] = True
+    with surroundings:
+        loop = run_restarts
+        if is_compiled(engine):
+            engine = versioned(engine)
+            loop = kernel(run_restarts, str(numba.typeof(engine)))
+        if not in_thread:
+            return Outcome(restarts, traces, dict(loop(engine, *arguments)))
+        # Compiled code is deaf to signals, so this thread listens while another one works.
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                states = pool.submit(loop, engine, *arguments).result()
+            finally:
+                halt[0] = True
+        return Outcome(restarts, traces, dict(states))

@@ -45,6 +45,10 @@ class Rng(NamedTuple):
         """A whole number from 0 to `stop` - 1, for `stop` below 2^32."""
         return below(self.bits(), stop)
 
+    def randint(self, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included."""
+        return low + self.randrange(high - low + 1)
+
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self.random()
 

@@ -1,0 +1,131 @@
+"""Runs subclasses of `simanneal.Annealer` as they are, without importing simanneal."""
+
+import math
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sized
+from contextlib import contextmanager
+from operator import itemgetter, methodcaller
+from typing import Any
+
+import numpy as np
+
+from solvers.engine.chain import Chain
+from solvers.engine.launch import Hosted
+from solvers.errors import InputError
+from solvers.problems.custom.carrying import CarriesCode
+from solvers.problems.custom.copying import duplicate
+from solvers.problems.custom.plain import Cell, PlainWalker
+from solvers.problems.custom.protocol import OwnProblem, as_cost, has_methods, shaped_like
+from solvers.problems.custom.seeding import PlainRng
+
+
+def is_annealer(subject: Any) -> bool:
+    return not isinstance(subject, type) and has_methods(subject, "move", "energy", "copy_state")
+
+
+def _overrides(annealer: Any, name: str) -> bool:
+    return name in vars(annealer) or sum(name in vars(c) for c in type(annealer).__mro__) > 1
+
+
+def _copier(annealer: Any) -> Callable[[Any], Any]:
+    """The annealer's own way to copy, or a quicker one that does the same."""
+    if _overrides(annealer, "copy_state"):
+        return annealer.copy_state
+    strategy = getattr(annealer, "copy_strategy", None)
+    if strategy == "slice" and not isinstance(annealer.state, np.ndarray):
+        return itemgetter(slice(None))
+    if strategy in ("slice", "method"):  # the slice of an array is no copy
+        return methodcaller("copy")
+    return duplicate if strategy == "deepcopy" else annealer.copy_state
+
+
+class AnnealerWalker(PlainWalker):
+    """Lets `move` work on a copy of the state, which an accepted move then replaces."""
+
+    def __init__(self, annealer: Any, given: Any) -> None:
+        super().__init__(annealer, _copier(annealer))
+        self.attributes = vars(annealer).copy()
+        self.first = annealer.state if given is None else shaped_like(annealer.state, given)
+        self.is_first_move = True
+
+    def first_state(self, rng: PlainRng) -> Any:
+        self._reset()
+        self.is_first_move = True
+        return self.first
+
+    def _reset(self) -> None:
+        """Undo what moves did to counters and the like, so that no restart sees another's."""
+        for name in vars(self.subject).keys() - self.attributes.keys():
+            delattr(self.subject, name)
+        for name, value in self.attributes.items():
+            object.__setattr__(self.subject, name, value)
+
+    def evaluate(self, value: Any) -> float:
+        self.subject.state = value
+        return as_cost(self.subject.energy(), "energy")
+
+    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
+        annealer = self.subject
+        annealer.state = self.copy(cell.value)
+        delta = annealer.move()
+        if delta is None:
+            cost = float(annealer.energy())
+            return cost - cell.cost, cost
+        delta = float(delta)
+        if self.is_first_move:
+            self._refuse_a_cost(cell.cost, delta)
+        return delta, cell.cost + delta
+
+    def _refuse_a_cost(self, before: float, returned: float) -> None:
+        """In a cold run no such move would be taken, and nothing else would give it away."""
+        self.is_first_move = False
+        after = float(self.subject.energy())
+        if math.isclose(returned, after) and not math.isclose(returned, after - before):
+            raise InputError(
+                f"{type(self.subject).__name__}.move returned {returned:g}, which is the new "
+                f"cost. It must return the change of cost ({after - before:g}), or None"
+            )
+
+    def commit(self, cell: Cell, cost: float) -> float:
+        cell.value, cell.cost = self.subject.state, cost
+        return cost
+
+    @contextmanager
+    def surroundings(self, problem: CarriesCode) -> Iterator[None]:
+        try:
+            with super().surroundings(problem):
+                yield
+        finally:
+            self._reset()
+
+
+class AnnealerProblem(OwnProblem):
+    def __init__(self, annealer: Any) -> None:
+        super().__init__(annealer)
+        name = type(annealer).__name__
+        if not hasattr(annealer, "state"):
+            raise InputError(f"{name} has no state: its __init__ must call the base class's")
+        if isinstance(annealer.state, Sized):
+            self.size = max(1, len(annealer.state))
+        if _overrides(annealer, "anneal"):
+            warnings.warn(f"{name}.anneal is not called: only move and energy are", stacklevel=2)
+        handler = signal.getsignal(signal.SIGINT)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if in_main_thread and getattr(handler, "__name__", "") == "set_user_exit":
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    @property
+    def default_steps(self) -> int:
+        return max(1, int(getattr(self.subject, "steps", 50_000)))
+
+    def walker(self) -> AnnealerWalker:
+        return AnnealerWalker(self.subject, self.start)
+
+    def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
+        walker = self.walker()
+        return Hosted(Chain(walker), walker.surroundings(self))
+
+    def solution(self, state: Cell) -> Any:
+        return state.value

@@ -1,0 +1,132 @@
+"""Pickles a problem together with the user's code, for workers that cannot import it."""
+
+import functools
+import io
+import pickle
+import random
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import FunctionType, MappingProxyType, ModuleType
+from typing import Any, Self
+
+import cloudpickle
+import numba
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+from solvers.engine.fingerprint import is_own, jit_arguments
+from solvers.errors import InputError
+
+_REGISTRY = threading.Lock()
+_CACHED_FUNCTION = type(functools.cache(len))
+_IMPORT_STATE = ("__builtins__", "__loader__", "__spec__", "__warningregistry__")
+
+
+class CarriesCode:
+    """Makes every pickle of an object hold the user's code that it needs."""
+
+    #: The user's modules that the code imports only when it is called.
+    late_imports: Mapping[str, ModuleType] = MappingProxyType({})
+    #: Of the files that the code was loaded from.
+    source_digest = ""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, (type(self), _pack(vars(self)))
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
+    def as_received(self) -> Self:
+        """The copy that a worker would get, which shares nothing with the user's objects."""
+        return _unpack(*self.__reduce__()[1])
+
+    @contextmanager
+    def imports_served(self) -> Iterator[None]:
+        hidden = {name: sys.modules[name] for name in self.late_imports if name in sys.modules}
+        sys.modules.update(self.late_imports)
+        try:
+            yield
+        finally:
+            for name in self.late_imports:
+                sys.modules.pop(name, None)
+            sys.modules.update(hidden)
+
+
+def _unpack(cls: type, packed: bytes) -> Any:
+    instance: Any = object.__new__(cls)
+    vars(instance).update(pickle.loads(packed))
+    return instance
+
+
+def _pack(contents: Any) -> bytes:
+    stream = io.BytesIO()
+    with _REGISTRY:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        carried = {
+            module
+            for name, module in sys.modules.copy().items()
+            if type(module) is ModuleType and module.__name__ == name and name not in registered
+            if is_own(module) or name == "simanneal.anneal"  # which workers need not have
+        }
+        for module in carried:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            _Packer(stream).dump(contents)
+        except (TypeError, AttributeError, RuntimeError, pickle.PicklingError) as error:
+            raise InputError(
+                f"the problem cannot be sent to workers: {error}. Keep open files, locks and "
+                "connections out of its attributes and of the globals that it uses"
+            ) from None
+        finally:
+            for module in carried:
+                cloudpickle.unregister_pickle_by_value(module)
+    return stream.getvalue()
+
+
+def global_generators() -> tuple[Any, Any]:
+    """The objects behind the functions of `random` and `numpy.random`."""
+    return random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
+
+
+def _global_generator(place: int) -> Any:
+    return global_generators()[place]
+
+
+class _Packer(cloudpickle.Pickler):
+    """Rebuilds everything afresh: cloudpickle and numba would reuse what they saw earlier."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Dispatcher) and is_own(value.py_func):
+            return _jit, (value.py_func, *jit_arguments(value))
+        if isinstance(value, _CACHED_FUNCTION) and _is_own_function(value.__wrapped__):
+            return _cache, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, functools.cached_property):
+            return type(value), (value.func,), {"attrname": value.attrname}
+        if isinstance(value, ModuleType) and is_own(value):
+            contents = {key: part for key, part in vars(value).items() if key not in _IMPORT_STATE}
+            return ModuleType, (value.__name__,), contents
+        if isinstance(value, random.Random | np.random.RandomState):
+            if value in global_generators():
+                return _global_generator, (global_generators().index(value),)
+            return NotImplemented
+        recipe = super().reducer_override(value)
+        if isinstance(value, type) and recipe is not NotImplemented and len(recipe) > 2:
+            # Without its tracking id, a class cannot overwrite the one that it is a copy of.
+            return recipe[0], (*recipe[1][:-2], None, recipe[1][-1]), *recipe[2:]
+        return recipe
+
+
+def _is_own_function(value: Any) -> bool:
+    return isinstance(value, FunctionType) and is_own(value)
+
+
+def _jit(function: FunctionType, signatures: Any, options: dict[str, Any]) -> Any:
+    return numba.jit(signatures, **options)(function)
+
+
+def _cache(function: FunctionType, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)

@@ -1,0 +1,134 @@
+"""The protocol in plain Python, with states of any kind."""
+
+import inspect
+import numbers
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from solvers.engine.chain import Chain
+from solvers.engine.launch import Hosted
+from solvers.problems.custom.carrying import CarriesCode
+from solvers.problems.custom.copying import duplicate
+from solvers.problems.custom.protocol import ProtocolProblem, as_cost, shaped_like
+from solvers.problems.custom.seeding import Generators, PlainRng
+
+
+class Cell:
+    """Holds a user's state, which may be immutable, and its cost."""
+
+    __slots__ = ("cost", "value")
+
+    def __init__(self, value: Any, cost: float) -> None:
+        self.value, self.cost = value, cost
+
+
+class PlainWalker:
+    """What `Chain` needs of a walker that runs uncompiled."""
+
+    def __init__(self, subject: Any, copy: Callable[[Any], Any]) -> None:
+        self.subject, self.copy = subject, copy
+        self.generators = Generators(subject)
+
+    @abstractmethod
+    def first_state(self, rng: PlainRng) -> Any: ...
+
+    @abstractmethod
+    def evaluate(self, value: Any) -> float: ...
+
+    def generator(self, seed: int) -> PlainRng:
+        self.generators.seed(seed)
+        return PlainRng(seed)
+
+    def start(self, rng: PlainRng) -> Cell:
+        return Cell(self.first_state(rng), 0.0)
+
+    def cost(self, cell: Cell) -> float:
+        cell.cost = self.evaluate(cell.value)
+        return cell.cost
+
+    def clone(self, cell: Cell) -> Cell:
+        return Cell(self.copy(cell.value), cell.cost)
+
+    def overwrite(self, target: Cell, cell: Cell) -> None:
+        target.value, target.cost = self.copy(cell.value), cell.cost
+
+    @contextmanager
+    def surroundings(self, problem: CarriesCode) -> Iterator[None]:
+        with self.generators.preserved(), problem.imports_served():
+            yield
+
+
+class _ProtocolWalker(PlainWalker):
+    def __init__(self, problem: "PlainProblem") -> None:
+        copy = getattr(problem.subject, "copy", None)
+        super().__init__(problem.subject, copy if _copies_a_state(copy) else duplicate)
+        self.given, self.sees_temperature = problem.start, problem.sees_temperature
+        self.move = getattr(problem.subject, problem.move_name)
+
+    def first_state(self, rng: PlainRng) -> Any:
+        state = self.subject.start(rng)
+        return state if self.given is None else shaped_like(state, duplicate(self.given))
+
+    def evaluate(self, value: Any) -> float:
+        return as_cost(self.subject.cost(value))
+
+
+def _copies_a_state(method: Any) -> bool:
+    """As opposed to a `copy()` of the problem itself, which a base class may bring."""
+    try:
+        inspect.signature(method).bind("state")
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+class NeighbourWalker(_ProtocolWalker):
+    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
+        draft = self.copy(cell.value)  # so that a neighbour may be made in place
+        made = self.move(draft, rng, size) if self.sees_temperature else self.move(draft, rng)
+        if made is None:
+            made = draft
+        cost = float(self.subject.cost(made))
+        return cost - cell.cost, (made, cost, made is draft)
+
+    def commit(self, cell: Cell, move: tuple[Any, float, bool]) -> float:
+        made, cell.cost, is_ours = move
+        cell.value = made if is_ours else self.copy(made)  # it may be a buffer that is used again
+        return cell.cost
+
+
+class DeltaWalker(_ProtocolWalker):
+    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
+        if self.sees_temperature:
+            delta, move = self.move(cell.value, rng, size)
+        else:
+            delta, move = self.move(cell.value, rng)
+        return float(delta), move
+
+    def commit(self, cell: Cell, move: Any) -> float | None:
+        result = self.subject.commit(cell.value, move)
+        if result is None:
+            return None
+        if isinstance(result, numbers.Real) and not isinstance(cell.value, numbers.Real):
+            return float(result)
+        cell.value = result
+        return None
+
+
+class PlainProblem(ProtocolProblem):
+    default_steps = 100_000
+
+    def walker(self) -> NeighbourWalker | DeltaWalker:
+        return (DeltaWalker if self.move_name == "propose" else NeighbourWalker)(self)
+
+    def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
+        walker = self.walker()
+        return Hosted(Chain(walker, self.sign), walker.surroundings(self))
+
+    def solution(self, state: Cell) -> Any:
+        return self.presented(state.value)
+
+    def checked_start(self, solution: Any) -> Any:
+        return self.state_of(solution)
