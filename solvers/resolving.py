@@ -44,7 +44,7 @@ def resolve(problem: Problem, setting: Setting, memo: Memo) -> Resolved:
     """Estimate the temperatures, reusing and adding to the findings in `memo`."""
     move, move_scale = setting.move_on(problem)
     budget = _budget(problem, setting)
-    pilot = Pilot(problem, move, move_scale, budget.cycle_steps, memo)
+    pilot = Pilot(problem, move, move_scale, budget, memo)
     notices: list[str] = []
 
     def estimate(method: Method, rule: Callable[[Pilot], float], fallback: float) -> float:

@@ -33,7 +33,7 @@ class Problem(ABC):
     #: The widest coordinate range of a bounded continuous problem.
     widest_range: float | None = None
     #: The shares of moves that go uphill and are taken at which `auto` starts and ends.
-    climb_rates: tuple[float, float] = (0.1, 0.0005)
+    climb_rates: tuple[float, float] = (0.15, 0.00003)
     #: Whether annealing runs a user's code, which may raise, crash or hang.
     runs_user_code: bool = False
     #: How many restarts are best run together.
@@ -66,6 +66,10 @@ class Problem(ABC):
     @abstractmethod
     def content(self) -> list[Any]:
         """The arrays, bytes and plain values that define the instance."""
+
+    def miniature(self) -> "Problem":
+        """A smaller instance that freezes at the same temperatures, for `auto` to try out."""
+        return self
 
     def check_move(self, move: str) -> None:  # noqa: B027
         """Raise `InputError` if this instance cannot use one of its kind's moves."""

@@ -22,7 +22,7 @@ class Board(NamedTuple):
     lines: np.ndarray  # queens on each row, rising diagonal and falling diagonal, in turn
     suspects: np.ndarray  # columns; holds at least one queen of every attacking pair
     is_suspect: np.ndarray
-    suspect_count: np.ndarray  # one number
+    queue: np.ndarray  # how many suspects there are, and whose turn it was last
 
 
 @compiled
@@ -30,6 +30,7 @@ class QueensWalker(NamedTuple):
     size: int
     swaps: bool
     given: np.ndarray  # empty for a random start
+    counter: np.ndarray  # empty; its type is the one that counts the queens on a line
 
     def start(self, rng: Rng) -> Board:
         n = self.size
@@ -43,13 +44,13 @@ class QueensWalker(NamedTuple):
                 rows[column] = column if self.swaps else rng.randrange(n)
         if self.swaps and not len(self.given):
             rng.shuffle(rows)
-        lines = np.zeros(5 * n, np.int32)
+        lines = np.zeros(5 * n, self.counter.dtype)
         for column in range(n):
             self.place(lines, column, rows[column], 1)
-        return Board(rows, lines, suspects, np.ones(n, np.bool_), np.full(1, n))
+        return Board(rows, lines, suspects, np.ones(n, np.bool_), np.array([n, 0]))
 
     def cost(self, board: Board) -> float:
-        lines = np.zeros(5 * self.size, np.int32)
+        lines = np.zeros(5 * self.size, self.counter.dtype)
         pairs = 0
         for column in range(self.size):
             pairs += self.queens_seen(lines, column, board.rows[column])
@@ -70,15 +71,16 @@ class QueensWalker(NamedTuple):
         rising, falling = self.diagonals(column, row)
         return lines[rising] + lines[falling] + (0 if self.swaps else lines[row])
 
-    def attacked_column(self, board: Board, rng: Rng) -> int:
-        count = board.suspect_count
-        while count[0] > 0:
-            place = rng.randrange(count[0])
+    def attacked_column(self, board: Board) -> int:
+        """The suspects take turns, which reads memory in order."""
+        queue = board.queue
+        while queue[0] > 0:
+            queue[1] = place = (queue[1] if queue[1] > 0 else queue[0]) - 1
             column = signed(board.suspects[place])
             if self.queens_seen(board.lines, column, board.rows[column]) > 2:
                 return column
-            count[0] -= 1
-            board.suspects[place] = board.suspects[count[0]]
+            queue[0] -= 1
+            board.suspects[place] = board.suspects[queue[0]]
             board.is_suspect[column] = False
         return 0
 
@@ -94,7 +96,7 @@ class QueensWalker(NamedTuple):
             change = self.queens_seen(lines, column, new_row) - self.queens_seen(lines, column, row)
             return float(change + 3 * (new_row != row)), (column, new_row, -1)
 
-        column = self.attacked_column(board, rng)
+        column = self.attacked_column(board)
         other = rng.randrange(n - 1)
         other += other >= column
         row, other_row = signed(rows[column]), signed(rows[other])
@@ -117,8 +119,8 @@ class QueensWalker(NamedTuple):
         board.rows[column] = row
         if not board.is_suspect[column]:
             board.is_suspect[column] = True
-            board.suspects[board.suspect_count[0]] = column
-            board.suspect_count[0] += 1
+            board.suspects[board.queue[0]] = column
+            board.queue[0] += 1
 
 
 class Queens(Problem):
@@ -126,6 +128,7 @@ class Queens(Problem):
 
     kind = "queens"
     moves = {"swap": ("fixed",), "row": ("fixed", "temperature")}  # noqa: RUF012
+    climb_rates = (0.002, 0.0001)
     bound = 0.0
     target = 0.0
 
@@ -138,7 +141,9 @@ class Queens(Problem):
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Chain:
         given = np.empty(0, np.uint32) if self.start is None else self.start
-        walker = QueensWalker(self.size, move == "swap", given)
+        # Bytes keep a large board in the cache, and only a given start can crowd a line past them.
+        counter = np.empty(0, np.int8 if self.start is None else np.int32)
+        walker = QueensWalker(self.size, move == "swap", given, counter)
         return Chain(walker, journal_size=self.size // 64)
 
     def solution(self, state: Board) -> np.ndarray:
@@ -146,6 +151,10 @@ class Queens(Problem):
 
     def checked_start(self, solution: Any) -> np.ndarray:
         return whole_numbers(solution, self.size, "rows", permutation=False)
+
+    def miniature(self) -> "Queens":
+        """One board serves for all: a conflict costs 1 on any, and small ones end too soon."""
+        return Queens(500)
 
     def check_move(self, move: str) -> None:
         if move == "swap" and self.start is not None and len(np.unique(self.start)) < self.size:

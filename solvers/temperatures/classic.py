@@ -32,10 +32,6 @@ def _mean_rise(pilot: Pilot) -> float:
     return _usable(pilot.remember("mean rise", find))
 
 
-def largest_change(pilot: Pilot) -> float:
-    return _usable(pilot.remember("largest", lambda: float(np.abs(pilot.walk()[1]).max(initial=0))))
-
-
 @METHODS.add
 class Johnson(ByAcceptance):
     """The conventional rule: an average uphill move is accepted at the rate χ."""
@@ -88,7 +84,7 @@ class Kirkpatrick(ByAcceptance):
 
     def _heat(self, pilot: Pilot, temperature: float) -> float:
         for _ in range(60):
-            run = pilot.run(temperature, _TRIAL_MOVES, size_follows=True).restarts[0]
+            run = pilot.run(temperature, min(_TRIAL_MOVES, pilot.allowance)).restarts[0]
             uphill = run["climbs"] + run["steps_done"] - run["accepted"] - run["blocked"]
             if run["climbs"] >= self.acceptance * uphill > 0:
                 break
@@ -104,7 +100,8 @@ class MaxDelta(Method):
     formula = "T0 = max |Δ| on a random walk"
 
     def estimate(self, pilot: Pilot) -> float:
-        return largest_change(pilot)
+        largest = pilot.remember("largest", lambda: np.abs(pilot.walk()[1]).max(initial=0))
+        return _usable(float(largest))
 
 
 @METHODS.add

@@ -32,7 +32,6 @@ class Method(Component):
         """Raise `InputError` if this method makes no sense on the problem."""
 
 
-
 METHODS = Family[Method]("T0 method")
 
 

@@ -1,5 +1,6 @@
 """Short, seeded trial runs from which temperatures are estimated."""
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from solvers.schedules import SCHEDULES, Geometric
 _SEED = 0x51AB1E5EED
 _WALKS, _WALK_MOVES = 8, 250
 _TAKES_EVERY_MOVE = 1e300
+_LEAST_ALLOWANCE, _TIMED_ALLOWANCE, _NO_LIMIT = 1 << 8, 1 << 11, 1 << 40
+_SPARE_SEEDS = 8
 
 
 class FlatLandscapeError(Exception):
@@ -37,11 +40,16 @@ Memo = dict[str, Finding]
 class Pilot:
     """Samples one problem under one move, and counts what that costs."""
 
-    def __init__(self, problem: Problem, move: str, move_scale: str, steps: int, memo: Memo):
+    def __init__(self, problem: Problem, move: str, move_scale: str, budget: Budget, memo: Memo):
         self.problem, self.move, self.move_scale = problem, move, move_scale
-        self.budget = steps
+        #: The most moves that one sample should take. Users' moves may be very slow.
+        self.allowance = _NO_LIMIT
+        if problem.runs_user_code:
+            most = _TIMED_ALLOWANCE if budget.max_seconds < math.inf else _NO_LIMIT
+            quarter = 1 << max(0, budget.steps.bit_length() - 3)
+            self.allowance = min(max(quarter, _LEAST_ALLOWANCE), most)
         self._memo = memo
-        self._moves_made = 0
+        self._costs: list[int] = []
         self._used: dict[str, int] = {}
 
     @property
@@ -50,13 +58,29 @@ class Pilot:
         return sum(self._used.values())
 
     def remember(self, what: str, find: Callable[[], Any]) -> Any:
-        key = f"{self.move} {self.move_scale} {what}"
+        key = f"{self.move} {self.move_scale} {self.allowance} {what}"
         if key not in self._memo:
-            before = self._moves_made
+            before = len(self._costs)
             value = find()
-            self._memo[key] = Finding(value, self._moves_made - before)
+            self._memo[key] = Finding(value, sum(self._costs[before:]))
         self._used[key] = self._memo[key].steps
         return self._memo[key].value
+
+    def on_miniature(self) -> "Pilot":
+        """A pilot for use within one finding, on a small likeness of the problem if it has one.
+
+        It makes the default move, for which the problem's climb rates hold, at its full size:
+        steps that adapt hide how the landscape freezes.
+        """
+        other = copy.copy(self)
+        other.problem = self.problem.miniature()
+        other.move, scales = next(iter(other.problem.moves.items()))
+        other.move_scale = "fixed" if "fixed" in scales else scales[0]
+        return other
+
+    def start_cost(self) -> float:
+        """The minimised cost of the given start."""
+        return float(self.run(1.0, 0, from_start=True).restarts["cost"][0])
 
     def run(
         self,
@@ -67,7 +91,6 @@ class Pilot:
         levels: int = 1,
         ratio: float = 1.0,
         trace_points: int = 1,
-        size_follows: bool = False,
         from_start: bool = False,
     ) -> Outcome:
         """Metropolis runs that cool by `ratio` per level, traced, from random states."""
@@ -77,7 +100,7 @@ class Pilot:
         runs["schedule"] = SCHEDULES.code(Geometric())
         runs["t0"], runs["rate"], runs["gain"] = t0, ratio, 1.0
         runs["trace_slot"] = np.arange(restarts)
-        if size_follows and self.move in problem.absolute_moves:
+        if t0 < _TAKES_EVERY_MOVE and self.move in problem.absolute_moves:
             runs["size_per_degree"] = 1.0
         else:
             runs["fixed_size"] = problem.move_size
@@ -94,16 +117,15 @@ class Pilot:
             max_seconds=math.inf,
             trace_points=trace_points,
         )
-        outcome = launch(problem.engine(self.move, self.move_scale, restarts), budget, runs)
-        self._moves_made += int(runs["steps_done"].sum())
-        if not from_start and not np.isfinite(runs["best"]).any():
-            raise InputError("the cost is NaN or infinite at every state that was tried")
+        engine = problem.engine(self.move, self.move_scale, restarts)
+        outcome = (_launch_survivors if problem.runs_user_code else launch)(engine, budget, runs)
+        self._costs.append(int(np.maximum(outcome.restarts["steps_done"], 1).sum()))
         return outcome
 
     def walk(self) -> tuple[np.ndarray, np.ndarray]:
         """The cost before, and the change of, each cost-changing move on random walks."""
         walks = _WALKS if self.problem.size <= 100_000 else 1
-        moves = _WALKS * _WALK_MOVES // walks
+        moves = min(_WALKS * _WALK_MOVES, self.allowance) // walks
         costs = self.run(_TAKES_EVERY_MOVE, moves, restarts=walks, trace_points=moves).traces[
             "cost"
         ]
@@ -122,5 +144,21 @@ class Pilot:
         """The finite costs of some random states."""
         count = int(np.clip(10_000_000 // max(1, self.problem.size), 10, 256))
         costs = self.run(1.0, 0, restarts=count).restarts["cost"]
-        self._moves_made += count
         return costs[np.isfinite(costs)]
+
+
+def _launch_survivors(engine: Any, budget: Budget, runs: np.ndarray) -> Outcome:
+    """Leave out runs in which a user's code raises: it may well do so for a few seeds only."""
+    survivors = []
+    for number, seed in enumerate(restart_seeds(_SEED, np.arange(len(runs) + _SPARE_SEEDS))):
+        run = runs[:1].copy()
+        run["seed"] = seed
+        try:
+            survivors.append(launch(engine, budget, run))
+        except Exception as error:
+            if isinstance(error, InputError) or (not survivors and number >= _SPARE_SEEDS):
+                raise
+        if len(survivors) == len(runs):
+            break
+    restarts, traces, _ = zip(*survivors, strict=True)
+    return Outcome(np.concatenate(restarts), np.concatenate(traces), {})

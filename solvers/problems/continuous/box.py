@@ -111,6 +111,7 @@ class BoxProblem(Problem):
     kind = "function"
     moves = MOVES
     absolute_moves = ("fsa",)
+    climb_rates = (0.28, 0.05)
     tolerance = 1e-4
 
     def __init__(self, low: np.ndarray, high: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""Distances between cities, as TSPLIB defines them, and each city's nearest neighbours."""
+"""Distances between cities, as TSPLIB defines them."""
 
 import math
 from typing import NamedTuple
@@ -12,10 +12,8 @@ from solvers.readers.tsplib import Cities
 METRICS = ("EXPLICIT", "EUC_2D", "EXACT", "CEIL_2D", "ATT", "GEO")
 EXPLICIT, EUC_2D, EXACT, CEIL_2D, ATT, GEO = range(len(METRICS))
 
-NEIGHBOURS = 8
 # A table beats a square root while it fits the processor's cache, and trigonometry for longer.
 _TABLE_LIMIT, _GEO_TABLE_LIMIT = 256, 2000
-_TREE_FROM = 1200  # below this, sorting all distances is quicker than importing a k-d tree
 
 
 @compiled
@@ -61,33 +59,3 @@ def measure(cities: Cities) -> Distances:
     table = np.zeros((len(points), len(points)))
     kernel(_fill_table, code_digest(_fill_table))(metric, points, table)
     return Distances(EXPLICIT, table)
-
-
-def nearest_neighbours(distances: Distances) -> np.ndarray:
-    """For each city the nearest others, nearest first."""
-    points = distances.values
-    n = len(points)
-    wanted = min(NEIGHBOURS, n - 1) + 1
-    if distances.metric == GEO:
-        latitude, longitude = points.T
-        ring = np.cos(latitude)
-        points = np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
-    if distances.metric == EXPLICIT:
-        nearest = np.array([_smallest(row, wanted) for row in points])
-    elif n < _TREE_FROM:
-        x, y = points.T.copy()
-        nearest = np.array([_smallest((x - a) ** 2 + (y - b) ** 2, wanted) for a, b in points])
-    else:
-        from scipy.spatial import KDTree
-
-        nearest = KDTree(points).query(points, wanted)[1]
-    # Where cities coincide, a city need not come first in its own list, or be in it at all.
-    is_self = nearest == np.arange(n)[:, None]
-    is_self[~is_self.any(axis=1), -1] = True
-    return nearest[~is_self].reshape(n, wanted - 1).astype(np.uint32)
-
-
-def _smallest(row: np.ndarray, count: int) -> np.ndarray:
-    """Indices of the `count` smallest values, with ties broken alike on every processor."""
-    candidates = np.flatnonzero(row <= np.partition(row, count - 1)[count - 1])
-    return candidates[np.argsort(row[candidates], kind="stable")[:count]]

@@ -74,7 +74,7 @@ class TspWalker(NamedTuple):
             return self.two_opt(tour, city, partner, way)
 
         known = self.neighbours.shape[1]
-        considered = min(known, 4 + int(size * (known - 4) + 0.5))
+        considered = min(known, 3 + int(size * (known - 3) + 0.5))
         rank = (((choices >> 8) & 0xFFF) * considered) >> 12
         partner = signed(self.neighbours[city, rank])
         if choices & 0xF8 == 0:

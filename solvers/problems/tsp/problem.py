@@ -12,8 +12,9 @@ from solvers.components import Seed, Whole
 from solvers.engine.chain import Chain
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Problem, Sense, Source, whole_numbers
-from solvers.problems.tsp.distances import Distances, measure, nearest_neighbours
+from solvers.problems.tsp.distances import Distances, measure
 from solvers.problems.tsp.moves import LONGEST_SHIFT, MOVES, Tour, TspWalker
+from solvers.problems.tsp.neighbours import choose_neighbours
 from solvers.readers.coordinates import read_cities
 from solvers.readers.solutions import format_tour
 from solvers.readers.tsplib import Cities
@@ -29,6 +30,7 @@ class Tsp(Problem):
 
     kind = "tsp"
     moves = dict.fromkeys(MOVES, ("fixed", "temperature"))
+    climb_rates = (0.17, 0.005)
 
     def __init__(self, coordinates: Any = None, *, matrix: Any = None) -> None:
         is_read = isinstance(coordinates, Cities)
@@ -73,6 +75,14 @@ class Tsp(Problem):
         order = np.roll(order, -int(order.argmin()))
         return order if order[1] < order[-1] else np.roll(order[::-1], 1)
 
+    def miniature(self) -> "Tsp":
+        """Eight patches of a large map."""
+        if not self._geometry.is_large:
+            return self
+        firsts = np.linspace(0, self.size - 250, 8).astype(int)
+        chosen = self._geometry.labels[(firsts[:, None] + np.arange(250)).ravel()]
+        return Tsp(Cities(self.cities.metric, self._geometry.points[chosen], None))
+
     def checked_start(self, solution: Any) -> np.ndarray:
         return whole_numbers(solution, self.size, "cities")
 
@@ -112,7 +122,7 @@ class _Geometry:
 
     @cached_property
     def neighbours(self) -> np.ndarray:
-        return nearest_neighbours(self.distances)
+        return choose_neighbours(self.distances, self.is_large)
 
 
 def _hilbert_order(points: np.ndarray) -> np.ndarray:
