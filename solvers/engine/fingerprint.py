@@ -181,8 +181,8 @@ def _sketch(value: Any, depth: int = 3) -> str:
     """Orders the members of a set without using their addresses."""
     if type(value) in ATOMS or isinstance(value, np.generic):
         return repr(value)
-    parts = value if isinstance(value, tuple | frozenset) else None
-    if parts is None:
+    parts: Any = value
+    if not isinstance(value, tuple | frozenset):
         slots = [getattr(value, name, None) for name in getattr(value, "__slots__", ())]
         parts = [*slots, *getattr(value, "__dict__", {}).values()]
     inner = [_sketch(part, depth - 1) for part in parts] if depth else []

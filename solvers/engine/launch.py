@@ -31,6 +31,8 @@ class Hosted(NamedTuple):
 
 def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = False) -> Outcome:
     """Anneal `restarts`, whose input fields are set, and fill in the others."""
+    if callable(engine):  # it launches somewhere else
+        return engine(budget, restarts, keep_all)
     if not isinstance(engine, Hosted):
         is_long = is_compiled(engine) and budget.steps * len(restarts) > _BRIEF_MOVES
         engine = Hosted(engine, nullcontext(), is_long)

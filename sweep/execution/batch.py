@@ -2,17 +2,17 @@
 
 import itertools
 import time
-import traceback
 
 import numpy as np
 import pyarrow as pa
 
 from solvers.engine.rng import restart_seeds
-from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.resolving import Resolved, resolve
 from solvers.running import batch_key, run
 from solvers.temperatures.pilot import Memo
+from sweep.execution.guarding import guard_for
+from sweep.execution.isolation import as_restart_error
 from sweep.execution.rows import failed_rows, result_rows, spread
 from sweep.execution.work import Batch, Cell, Done, split
 from sweep.plan import identify
@@ -24,9 +24,12 @@ _MOST_TRACE_POINTS, _FEWEST_TRACE_POINTS = 64, 8
 _QUICK_MOVES = 1_000_000
 
 
-def run_batch(problem: Problem, batch: Batch, memo: Memo) -> Done:
-    """Run the batch until its time is up. An exception fails only the restarts that raise it."""
-    work = _Work(problem, batch, dict(memo))
+def run_batch(problem: Problem, batch: Batch, memo: Memo, isolated: bool = False) -> Done:
+    """Run the batch until its time is up. An exception fails only the restarts that raise it.
+
+    If `isolated`, the same goes for a crash or a hang in a user's code.
+    """
+    work = _Work(problem, batch, dict(memo), isolated)
     cells, size = batch.cells, 1
     if not problem.runs_user_code:
         size = _QUICK_MOVES // (cells[0].setting.steps_on(problem) + 10 * problem.size)
@@ -46,14 +49,9 @@ def run_batch(problem: Problem, batch: Batch, memo: Memo) -> Done:
     )
 
 
-def describe_error(error: BaseException) -> str:
-    return (
-        str(error) if isinstance(error, InputError) else "".join(traceback.format_exception(error))
-    )
-
-
 class _Work:
-    def __init__(self, problem: Problem, batch: Batch, memo: Memo) -> None:
+    def __init__(self, problem: Problem, batch: Batch, memo: Memo, isolated: bool) -> None:
+        self.guard = guard_for(problem, isolated) if problem.runs_user_code else None
         self.problem, self.seed, self.memo = problem, batch.seed, memo
         self.runs: list[pa.Table] = []
         self.traces: list[pa.Table] = []
@@ -67,7 +65,7 @@ class _Work:
         ready = []
         for cell in cells:
             try:
-                resolved = resolve(self.problem, cell.setting, self.memo)
+                resolved = resolve(self._guarded(cell, is_pilot=True), cell.setting, self.memo)
             except (Exception, SystemExit) as error:
                 self._fail(cell, error)
             else:
@@ -86,7 +84,7 @@ class _Work:
         points = min(max(settings[0].budget.steps // 100, _FEWEST_TRACE_POINTS), _MOST_TRACE_POINTS)
         seeds = restart_seeds(self.seed, restarts)
         try:
-            runs = run(self.problem, settings, which, seeds, traced, points)
+            runs = run(self._guarded(cells[0]), settings, which, seeds, traced, points)
             solutions = {
                 index: solution if isinstance(solution, np.ndarray) else plain(solution)
                 for index, solution in runs.solutions.items()
@@ -110,7 +108,13 @@ class _Work:
                 self.best = best
 
     def _fail(self, cell: Cell, error: BaseException) -> None:
-        self._keep(*failed_rows(self.problem, [cell], self.seed, "error", describe_error(error)))
+        failure = as_restart_error(error)
+        self._keep(*failed_rows(self.problem, [cell], self.seed, failure.status, failure.message))
+
+    def _guarded(self, cell: Cell, is_pilot: bool = False) -> Problem:
+        if self.guard is None:
+            return self.problem
+        return self.guard.stand_in(cell.setting.max_seconds, is_pilot)
 
     def _keep(self, runs: pa.Table, traces: pa.Table) -> None:
         self.runs.append(runs)

@@ -136,7 +136,8 @@ class Function(CarriesCode, BoxProblem):
         if not callable(function):
             raise InputError(f"a {type(function).__name__} is not a function that can be minimised")
         super().__init__(*read_bounds(bounds))
-        self.function, self.args = function, args
+        self.function: Any = function
+        self.args = args
         if options and isinstance(function, Dispatcher):
             bound = inspect.signature(function.py_func).bind(None, *args, **options)
             bound.apply_defaults()

@@ -62,7 +62,7 @@ class PlainWalker:
 
 class _ProtocolWalker(PlainWalker):
     def __init__(self, problem: "PlainProblem") -> None:
-        copy = getattr(problem.subject, "copy", None)
+        copy: Any = getattr(problem.subject, "copy", None)
         super().__init__(problem.subject, copy if _copies_a_state(copy) else duplicate)
         self.given, self.sees_temperature = problem.start, problem.sees_temperature
         self.move = getattr(problem.subject, problem.move_name)

@@ -2,7 +2,7 @@
 
 import inspect
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class OwnProblem(CarriesCode, Problem):
 
     kind = "python"
     runs_user_code = True
-    moves = {"own": ("fixed",)}  # noqa: RUF012
+    moves: Mapping[str, tuple[str, ...]] = {"own": ("fixed",)}
     size = _USUAL_SIZE
 
     def __init__(self, subject: Any) -> None:

@@ -15,7 +15,7 @@ from solvers.problems.custom.carrying import global_generators
 class PlainRng(random.Random):
     """A `random.Random` with quicker whole numbers, and all that the compiled generator has."""
 
-    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:  # type: ignore[override]
+    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
         if stop is None and 0 < start < 2**32:
             return int(self.random() * start)
         return super().randrange(start, stop, step)
