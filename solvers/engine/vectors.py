@@ -119,6 +119,11 @@ def _negative(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     return (builder.fneg if signature.args[0].is_float else builder.neg)(*arguments)
 
 
+def _call(builder: Any, name: str, value: Any) -> Any:
+    prototype = ir.FunctionType(value.type, [value.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), [value])
+
+
 def _address(context: Any, builder: Any, kinds: Any, arguments: Any, vector: Vector) -> Any:
     data = context.make_array(kinds[0])(context, builder, arguments[0]).data
     first = builder.gep(data, [context.cast(builder, arguments[1], kinds[1], types.intp)])
@@ -182,6 +187,40 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def settled(typing: Any, vector: Any) -> Any:
+    """The same vector, with its origin hidden from the optimiser.
+
+    That would otherwise carry a mask into a loop in its place, which without AVX-512 it does one
+    lane at a time.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floats = vector.width * vector.dtype.bitwidth // 32
+        if vector.width == 1:
+            return arguments[0]
+        fenced = builder.bitcast(arguments[0], ir.VectorType(ir.FloatType(), floats))
+        fenced = _call(builder, f"llvm.arithmetic.fence.v{floats}f32", fenced)
+        return builder.bitcast(fenced, arguments[0].type)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def count_lanes(typing: Any, mask: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(*arguments)
+
+
+@intrinsic
+def first_lane(typing: Any, mask: Any) -> Any:
+    """The lowest lane whose bit is set, or 64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
 def convert(typing: Any, vector: Any, element: Any) -> Any:
     """Convert between signed integers and floats, or resize the former. Floats round down."""
     kind = Vector(element.dtype, vector.width)
@@ -190,10 +229,8 @@ def convert(typing: Any, vector: Any, element: Any) -> Any:
         value, wanted = arguments[0], context.get_value_type(kind)
         if vector.is_float:
             lanes = f"v{vector.width}" if vector.width > 1 else ""
-            name = f"llvm.floor.{lanes}f{vector.dtype.bitwidth}"
-            prototype = ir.FunctionType(value.type, [value.type])
-            floor = cgutils.get_or_insert_function(builder.module, prototype, name)
-            return builder.fptosi(builder.call(floor, [value]), wanted)
+            floor = _call(builder, f"llvm.floor.{lanes}f{vector.dtype.bitwidth}", value)
+            return builder.fptosi(floor, wanted)
         if kind.is_float:
             return builder.sitofp(value, wanted)
         grows = kind.dtype.bitwidth > vector.dtype.bitwidth

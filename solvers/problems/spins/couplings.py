@@ -1,6 +1,7 @@
 """Rewrites a spin problem in whole numbers, so that no sum of cost changes can drift."""
 
 import math
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,8 @@ import numpy as np
 from solvers.engine.vectors import aligned_zeros
 from solvers.problems.spins.energy import Energy
 
-#: A dense row is padded to a multiple of this, and updated so many fields at a time.
-ROW_BLOCK = 16
-_DENSE_FROM = 1 / 8
+#: The most spins that are tried without taking stock.
+BURST = 64
 # With this many units in all weights together, every field and cost fits in 64 bits.
 _MOST_UNITS = 2.0**58
 
@@ -19,13 +19,14 @@ class Couplings(NamedTuple):
     """The cost of bits x is `offset + unit·(Σ linear_i·x_i + Σ_{i<j} weight_ij·x_i·x_j)`.
 
     Spin i's weights are `weights[starts[i] : starts[i + 1]]`: those of its `neighbours` or, if
-    there is no such list, those of every spin in turn.
+    there is a `stride`, those of every spin in turn, padded to that length.
     """
 
     linear: np.ndarray
     starts: np.ndarray
     neighbours: np.ndarray
     weights: np.ndarray
+    stride: int
     unit: float
     offset: float
     reach: int  # more than any weight or any flip's cost change, and exact as a float32
@@ -38,18 +39,15 @@ class Couplings(NamedTuple):
     def as_type(self, kind: Any) -> "Couplings":
         return self._replace(linear=self.linear.astype(kind), weights=self.weights.astype(kind))
 
-    def is_dense(self) -> bool:
-        return len(self.neighbours) >= _DENSE_FROM * len(self.linear) * self._row_length()
-
     def as_rows(self) -> "Couplings":
-        size, length = len(self.linear), self._row_length()
-        starts = np.arange(size + 1) * length
-        weights = aligned_zeros(size * length, self.weights.dtype)
+        size = len(self.linear)
+        # The extra cache line keeps the rows from competing for the same few places in the cache.
+        stride = size + -size % BURST + 64 // self.weights.itemsize
+        starts = np.arange(size + 1) * stride
+        weights = aligned_zeros(size * stride + BURST, self.weights.dtype)
         weights[np.repeat(starts[:-1], np.diff(self.starts)) + self.neighbours] = self.weights
-        return self._replace(starts=starts, neighbours=np.empty(0, np.uint32), weights=weights)
-
-    def _row_length(self) -> int:
-        return len(self.linear) + -len(self.linear) % ROW_BLOCK
+        window = np.arange(BURST, dtype=np.uint32)
+        return self._replace(starts=starts, neighbours=window, weights=weights, stride=stride)
 
 
 def couplings_of(energy: Energy) -> Couplings:
@@ -80,6 +78,7 @@ def couplings_of(energy: Energy) -> Couplings:
         matrix.indptr.astype(np.int64),
         matrix.indices.astype(np.uint32),
         matrix.data,
+        0,
         unit * abs(energy.on - energy.off),
         energy.offset + energy.off * float(energy.values.sum()),
         math.ceil(np.nextafter(np.float32(largest), np.float32(np.inf))),
@@ -93,16 +92,18 @@ def _unit_of(values: np.ndarray) -> float:
     if not len(sizes):
         return 1.0
     finest = math.ldexp(1.0, max(math.frexp(sizes.sum() / _MOST_UNITS)[1], -1022))
-    exact = finest * int(np.gcd.reduce(np.rint(sizes / finest).astype(np.int64)))
-    # Decimals such as 0.1 and 0.3 have a common unit but for rounding. Euclid's algorithm finds it.
-    unit = smallest = float(sizes.min())
-    while unit > exact and unit > smallest * 2.0**-20 and unit > sizes.max() * 2.0**-31:
-        misses = np.abs(sizes - np.rint(sizes / unit) * unit)
-        strays = np.flatnonzero(misses > 1e-15 * sizes)
+    binary = finest * int(np.gcd.reduce(np.rint(sizes / finest).astype(np.int64)))
+    if (sizes == np.rint(sizes)).all():
+        return binary
+
+    # Numbers such as 0.1 and 0.3 have a common unit but for their last bits.
+    smallest, parts = float(sizes.min()), 1
+    while (unit := smallest / parts) > max(binary / 2, finest, sizes.max() * 2.0**-31):
+        multiples = sizes / unit
+        strays = multiples[np.abs(multiples - np.rint(multiples)) > 1e-15 * multiples]
         if not len(strays):
             return unit
-        remainder = float(misses[strays[sizes[strays].argmin()]])
-        if remainder < smallest * 2.0**-20:
+        if (more := Fraction(strays.min()).limit_denominator(1 << 20).denominator) == 1:
             break
-        unit = smallest / round(smallest / remainder)
-    return exact
+        parts *= more
+    return binary

@@ -29,5 +29,5 @@ class Energy(NamedTuple):
             row, column, value = self.rows[term], self.columns[term], self.values[term]
             differ = self.by_parity and row != column
             on = bits[row] ^ bits[column] if differ else bits[row] & bits[column]
-            cost = where(on, cost + value * self.on, cost + value * self.off)
+            cost = cost + value * where(on, zeros + self.on, zeros + self.off)
         return cost + self.offset

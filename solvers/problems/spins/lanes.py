@@ -1,52 +1,51 @@
 """The engine for spins: 64 restarts side by side, or one, with the same results either way.
 
-Spins are tried in order. A spin's state in all lanes is one mask, and its *field* is the cost of
-setting its bit, in whole units. Attempts go in *bursts* of up to 64, within which the running
-totals are small enough to stay in registers.
+Spins are tried in order, and a spin's state in all lanes is one mask. Attempts go in *bursts* of up
+to 64, within which the running totals are small enough to stay in registers.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import compiled, inlined
+from solvers.engine.compiling import compiled, inlined, signed
 from solvers.engine.intrinsics import borrow
 from solvers.engine.records import RUNNING, Budget, Stretch
 from solvers.engine.rng import seeded
-from solvers.engine.vectors import aligned_zeros, bit_width, convert, full, load, store, where
-from solvers.problems.spins.couplings import ROW_BLOCK, Couplings
+from solvers.engine.vectors import (
+    aligned_zeros,
+    bit_width,
+    convert,
+    count_lanes,
+    first_lane,
+    full,
+    load,
+    store,
+    where,
+)
+from solvers.problems.spins.couplings import BURST, Couplings
 from solvers.problems.spins.energy import Energy
+from solvers.problems.spins.fields import Fields, cleared_fields
 from solvers.problems.spins.limits import GOLDEN, KEY_SPAN, SLOTS, Limits
+from solvers.problems.spins.scores import UNREACHABLE, Scores
 
 u64 = np.uint64
-BURST = 64
-_UNREACHABLE = -(2**62)
+# A single restart looks so many spins ahead at once, if at most so many of them could flip.
+_SCAN, _QUIET = 32, 8
 
 
 class Spins(NamedTuple):
-    """Arrays over spins. All but the fields hold masks."""
+    """A mask of lanes for each spin."""
 
-    fields: np.ndarray  # [spin, lane], flat
     bits: np.ndarray
     flipped: np.ndarray  # at the latest attempt
     saved: np.ndarray  # the best state before the current sweep
     marks: np.ndarray  # scratch, left all zero
 
 
-class Scores(NamedTuple):
-    """Arrays over lanes. Costs are in units."""
-
-    cost: np.ndarray
-    best: np.ndarray
-    best_step: np.ndarray
-    goal: np.ndarray  # a cost that may hit the target or end the restart
-    accepted: np.ndarray
-    climbs: np.ndarray
-
-
 class Work(NamedTuple):
     spins: Spins
+    fields: Fields
     scores: Scores
     limits: Limits
 
@@ -64,12 +63,11 @@ class Lanes(NamedTuple):
         width = bit_width(self.every_lane)
         size, couplings = self.energy.size, self.couplings
         kind = couplings.weights.dtype
-        masks, tallies = np.zeros((4, size), u64), np.zeros((6, width), np.int64)
-        fields = aligned_zeros((size + ROW_BLOCK) * width, kind)
-        spins = Spins(fields, masks[0], masks[1], masks[2], masks[3])
+        masks, tallies = np.zeros((4, size + BURST), u64), np.zeros((6, width), np.int64)
+        spins = Spins(masks[0, :size], masks[1, :size], masks[2, :size], masks[3, :size])
         scores = Scores(tallies[0], tallies[1], tallies[2], tallies[3], tallies[4], tallies[5])
         keys = np.zeros((2, SLOTS), np.uint32)
-        largest = aligned_zeros(BURST * width, kind)
+        largest = aligned_zeros(BURST * width + _SCAN, kind)
         limits = Limits(
             keys[0], keys[1], np.zeros(SLOTS, np.float32), largest, np.zeros(BURST, u64)
         )
@@ -86,48 +84,34 @@ class Lanes(NamedTuple):
                 spins.saved[spin] |= bit << u64(lane)
 
         # From all bits clear, flip to the start.
-        for spin in range(size):
-            store(fields, spin * width, full(width, couplings.linear[spin], fields))
-        cost = full(width, 0, np.int64)
-        for spin in range(size):
-            field = convert(load(fields, spin * width, width), np.int64)
-            cost = where(spins.saved[spin], cost + field, cost)
-            self.flip(spins, spin, spins.saved[spin])
+        fields, cost = cleared_fields(couplings, self.every_lane), full(width, 0, np.int64)
+        for first in range(0, size, BURST):
+            count = min(BURST, size - first)
+            origin = fields.open(first, count)
+            for spin in range(first, first + count):
+                spins.bits[spin] = bits = spins.saved[spin]
+                field = load(fields.near, (spin - origin) * width, width)
+                cost = cost + convert(where(bits, field, 0), np.int64)
+                fields.flip(spin, origin, bits, u64(0))
+            fields.close(first, count, spins.bits, spins.bits)
         store(scores.cost, 0, cost)
         store(scores.best, 0, cost)
         for lane in range(len(group)):
-            group[lane]["cost"] = couplings.offset + couplings.unit * scores.cost[lane]
-        return Work(spins, scores, limits)
-
-    def flip(self, spins: Spins, spin: Any, flips: np.uint64) -> None:
-        width = bit_width(self.every_lane)
-        couplings, fields, weights = self.couplings, spins.fields, self.couplings.weights
-        first, end = couplings.starts[spin], couplings.starts[spin + 1]
-        clearing, setting = flips & spins.bits[spin], flips & ~spins.bits[spin]
-        spins.bits[spin] ^= flips
-        if width == 1 and not len(couplings.neighbours):
-            for place in range(0, end - first if flips else 0, ROW_BLOCK):
-                field, row = load(fields, place, ROW_BLOCK), load(weights, first + place, ROW_BLOCK)
-                store(fields, place, field + row if setting else field - row)
-            return
-        for entry in range(u64(first), u64(end)):
-            place, weight = couplings.neighbours[entry] * width, weights[entry]
-            field = load(fields, place, width)
-            field = where(setting, field + weight, field)
-            store(fields, place, where(clearing, field - weight, field))
+            scores.report(couplings, group[lane], lane, 0)
+        return Work(spins, fields, scores, limits)
 
     def advance(
         self, work: Work, budget: Budget, group: np.ndarray, stretch: Stretch, table: np.ndarray
     ) -> None:
         engine = borrow(self)
-        spins, scores, limits = borrow(work)
+        work = borrow(work)
+        spins, _, scores, limits = work
         width = bit_width(engine.every_lane)
         size, couplings = engine.energy.size, engine.couplings
         running = u64(0)
-        for lane in range(len(group)):
-            running |= u64(group[lane]["stop"] == RUNNING) << u64(lane)
-        # With every lane's goal due for a look, `review` sets the goals.
-        running = review(couplings, scores, budget, group, running, running, stretch.first)
+        for lane, restart in enumerate(group):
+            if restart["stop"] == RUNNING and not scores.review(couplings, budget, restart, lane):
+                running |= u64(1) << u64(lane)
 
         step = level_end = stretch.first
         while step < stretch.last and running:
@@ -140,22 +124,24 @@ class Lanes(NamedTuple):
             spin = step % size
             count = min(BURST, level_end - step, size - spin, KEY_SPAN - step % KEY_SPAN)
             limits.draw(budget.acceptance, couplings.reach, step, -(-count * width // SLOTS))
-            made, arrived = engine.burst(spins, scores, limits, running, step, spin, count)
+            made, arrived = engine.burst(work, running, step, spin, count)
             step += made
-            if arrived:
-                running = review(couplings, scores, budget, group, running, arrived, step)
+            while arrived:
+                lane = first_lane(arrived)
+                arrived &= arrived - u64(1)
+                scores.report(couplings, group[lane], lane, step)
+                if scores.review(couplings, budget, group[lane], lane):
+                    running ^= u64(1) << u64(lane)
             if spin + made == size:
                 save_best(spins, scores, step - size, size)
 
         for lane in range(len(group)):
             if running >> u64(lane) & u64(1):
-                report(couplings, scores, group[lane], lane, step)
+                scores.report(couplings, group[lane], lane, step)
 
     def burst(
         self,
-        spins: Spins,
-        scores: Scores,
-        limits: Limits,
+        work: Work,
         running: np.uint64,
         step: int,
         first_spin: int,
@@ -163,33 +149,45 @@ class Lanes(NamedTuple):
     ) -> tuple[int, np.uint64]:
         """Try `count` spins, or fewer if lanes reach their goal. Returns how many, and those."""
         width = bit_width(self.every_lane)
+        spins, fields, scores, limits = work
+        origin = fields.open(first_spin, count)
         cost = load(scores.cost, 0, width)
-        out_of_reach = -BURST * float(self.couplings.reach)
         goal = load(scores.goal, 0, width) - cost
-        floor = np.int64(max(out_of_reach, _UNREACHABLE))
+        floor = np.int64(max(-BURST * float(self.couplings.reach), UNREACHABLE))
         goal = convert(where(goal < floor, floor, goal), self.sums)
         change = lowest = full(width, 0, self.sums)
         lowest_after = accepted = climbs = full(width, 0, np.int8)
 
         made, arrived = 0, u64(0)
+        is_quiet = False
+        if width == 1:
+            store(spins.flipped, first_spin, full(BURST, 0, u64))
+            is_quiet = count_lanes(takers(work, first_spin, 0)) <= _QUIET
         while made < count and not arrived:
+            if is_quiet:  # skip the refusals in bulk
+                refused = first_lane(takers(work, first_spin, made))
+                made = min(made + min(refused, _SCAN), count)
+                if refused >= _SCAN or made == count:
+                    continue
             spin, slot = u64(first_spin + made), u64(made * width)
             made += 1
-            field = load(spins.fields, spin * u64(width), width)
+            field = load(fields.near, (spin - u64(origin)) * u64(width), width)
             delta = where(spins.bits[spin], -field, field)
             lazy = limits.lazy[slot // u64(SLOTS)] >> (slot % u64(SLOTS))
             flips = (delta <= load(limits.largest, slot, width)) & ~((delta == 0) & lazy) & running
             spins.flipped[spin] = flips
             if flips:
-                self.flip(spins, spin, flips)
+                fields.flip(signed(spin), origin, flips, flips & spins.bits[spin])
+                spins.bits[spin] ^= flips
                 delta = where(flips, delta, 0)
                 accepted = where(flips, accepted + 1, accepted)
-                climbs = where(0 < delta, climbs + 1, climbs)  # noqa: SIM300
+                climbs = where(delta <= 0, climbs, climbs + 1)
                 change = change + convert(delta, self.sums)
                 lowest_after = where(change < lowest, made, lowest_after)
                 lowest = where(change < lowest, change, lowest)
                 arrived = (change <= goal) & running
 
+        fields.close(first_spin, made, spins.flipped, spins.bits)
         best, low = load(scores.best, 0, width), cost + convert(lowest, np.int64)
         improved = low < best
         if improved:
@@ -227,39 +225,11 @@ class Lanes(NamedTuple):
 
 
 @inlined
-def report(couplings: Couplings, scores: Scores, restart: Any, lane: int, step: int) -> None:
-    restart["cost"] = couplings.offset + couplings.unit * scores.cost[lane]
-    restart["best"] = couplings.offset + couplings.unit * scores.best[lane]
-    restart["best_step"], restart["steps_done"] = scores.best_step[lane], step
-    restart["accepted"], restart["climbs"] = scores.accepted[lane], scores.climbs[lane]
-
-
-@inlined
-def review(
-    couplings: Couplings,
-    scores: Scores,
-    budget: Budget,
-    group: np.ndarray,
-    running: np.uint64,
-    due: np.uint64,
-    step: int,
-) -> np.uint64:
-    """Note hits and set new goals in the lanes that are `due`. Returns those that run on."""
-    for lane in range(len(group)):
-        if not due >> u64(lane) & u64(1):
-            continue
-        restart = group[lane]
-        report(couplings, scores, restart, lane, step)
-        if restart["best"] <= budget.hit_cost and restart["hit_step"] < 0:
-            restart["hit_step"] = step
-        if restart["best"] <= budget.stop_cost:
-            running &= ~(u64(1) << u64(lane))
-        aim = max(budget.stop_cost, budget.hit_cost if restart["hit_step"] < 0 else -math.inf)
-        # Rounding must not hide a hit, and a false alarm only costs another look.
-        goal = (aim + couplings.rounding - couplings.offset) / couplings.unit
-        goal = min(max(goal, _UNREACHABLE), -_UNREACHABLE)
-        scores.goal[lane] = min(math.floor(goal), scores.best[lane] - 1)
-    return running
+def takers(work: Work, first_spin: int, made: int) -> np.uint64:
+    """For a single restart: which of the next `_SCAN` spins could flip, as things stand."""
+    fields = load(work.fields.near, first_spin + made, _SCAN)
+    deltas = where(load(work.spins.bits, first_spin + made, _SCAN) == 0, fields, -fields)
+    return deltas <= load(work.limits.largest, made, _SCAN)
 
 
 @inlined

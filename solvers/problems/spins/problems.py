@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,15 +9,14 @@ import numpy as np
 from solvers.components import Model, Number
 from solvers.errors import InputError
 from solvers.problems.base import Problem, Sense
-from solvers.problems.spins.couplings import Couplings, couplings_of
 from solvers.problems.spins.energy import Energy
 from solvers.problems.spins.lanes import Lanes
+from solvers.problems.spins.layouts import Layouts
 from solvers.problems.spins.limits import SLOTS
 from solvers.problems.spins.matrices import edge_terms, matrix_terms, real_array, with_linear
 from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 
 _LARGEST_TOTAL = 1e290
-_MOST_LANE_BYTES = 1 << 30
 
 
 class _Options(Model):
@@ -56,23 +54,25 @@ class SpinProblem(Problem):
             *(self.sign * number for number in (on, off, options.offset)),
         )
         # Shared with the copies that `having` makes.
-        self._layouts = _Layouts(energy)
+        self._layouts = Layouts(energy)
 
     @property
     def lanes(self) -> int:  # type: ignore[override]
-        return SLOTS if self._layouts.suits_lanes(SLOTS) else 1
+        return self._layouts.fastest(SLOTS).lanes
 
     @property
     def default_steps(self) -> int:
         return min(1000 * self.size, max(100_000_000, 100 * self.size))
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Lanes:
-        layouts = self._layouts
         given = np.empty(0, np.int8) if self.start is None else self.start
-        if not layouts.suits_lanes(restarts):
-            return Lanes(layouts.energy, layouts.single, given, np.empty(0, np.int64), True, 1)
-        sums = np.empty(0, f"i{min(8, 2 * layouts.wide.weights.itemsize)}")
-        return Lanes(layouts.energy, layouts.wide, given, sums, ~np.uint64(0), SLOTS)
+        return self._layouts.engine(self._layouts.fastest(restarts), given)
+
+    def without_start(self) -> Self:
+        # Pilots run on this, and their short walks would otherwise see only the first spins.
+        other = super().without_start()
+        other._layouts = self._layouts.sample_first
+        return other
 
     def solution(self, state: np.ndarray) -> Any:
         values = np.array(self.values)[state]
@@ -96,37 +96,6 @@ class SpinProblem(Problem):
 
     def content(self) -> list[Any]:
         return [*self._layouts.energy, self.labels]
-
-
-class _Layouts:
-    """The weights as each width of engine wants them, worked out on first use."""
-
-    def __init__(self, energy: Energy) -> None:
-        self.energy = energy
-
-    def __getstate__(self) -> dict[str, Energy]:
-        return {"energy": self.energy}
-
-    @cached_property
-    def wide(self) -> Couplings:
-        couplings = couplings_of(self.energy)
-        return couplings.as_type(couplings.narrowest_type())
-
-    @cached_property
-    def single(self) -> Couplings:
-        # Narrower fields would gain little here, and each type is a kernel to compile.
-        couplings = self.wide.as_type(np.promote_types(self.wide.weights.dtype, np.int32))
-        return couplings.as_rows() if couplings.is_dense() else couplings
-
-    def suits_lanes(self, restarts: int) -> bool:
-        """Whether so many restarts are likely to finish sooner side by side than one by one."""
-        size, weights = self.energy.size, self.wide.weights
-        degree = len(weights) / size
-        # Rough nanoseconds per attempt. Lanes update every neighbour if any one of them flips.
-        together = 25 + weights.itemsize * (3 + 0.55 * degree)
-        alone = 3.5 + 0.02 * size if self.wide.is_dense() else 5.5 + 0.07 * degree
-        fits = size * SLOTS * weights.itemsize <= _MOST_LANE_BYTES
-        return fits and together < min(restarts, SLOTS) * alone
 
 
 class MaxCut(SpinProblem):
