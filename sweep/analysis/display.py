@@ -21,7 +21,7 @@ from sweep.analysis.text import (
     number,
     percent,
 )
-from sweep.analysis.wording import budget_name
+from sweep.analysis.wording import budget_name, short_label
 
 if TYPE_CHECKING:
     from sweep.analysis.comparison import Comparison
@@ -86,7 +86,8 @@ def mean_and_interval(ranking: Ranking, record: dict[str, Any]) -> tuple[str, st
         return f"> {write(record['mean'])}", "no hit"
     if record["ci_low"] is None:
         return write(record["mean"]), NOTHING
-    return write(record["mean"]), f"{write(record['ci_low'])} to {write(record['ci_high'])}"
+    ends = write(record["ci_low"]), write(record["ci_high"])
+    return write(record["mean"]), (" to " if "-" in "".join(ends) else "–").join(ends)
 
 
 def _losses(comparison: Comparison, ranking: Ranking, limit: int | None) -> list[str]:
@@ -111,7 +112,7 @@ def ranking_table(
     names, metric = comparison.by or "setting", ranking.metric
     columns = {
         "verdict": [record["verdict"] for record in records],
-        names: [record["setting"] for record in records],
+        names: [short_label(record["setting"], ranking) for record in records],
         metric.name if metric.name != "best" else "mean": list(means),
         "95% interval": list(intervals),
     }
@@ -148,8 +149,9 @@ def instance_table(comparison: Comparison, budgets: list[int]) -> TextTable:
                 leader = comparison.records(ranking, 1)[0]
                 mean = mean_and_interval(ranking, leader)[0]
                 counts = (f"{ranking.count(verdict):,}" for verdict in ("tied", "worse"))
+                label = short_label(leader["setting"], ranking)
                 budget, metric = budget_name(ranking), ranking.metric.name
-                rows.append((name, budget, leader["setting"], *counts, metric, mean))
+                rows.append((name, budget, label, *counts, metric, mean))
     headings = ("instance", "budget", "best setting", "tied", "worse", "ranked by", "mean")
     columns = dict(zip(headings, map(list, zip(*rows, strict=True)), strict=False))
     if len(budgets) == 1:
@@ -163,7 +165,8 @@ def tables(
     comparison: Comparison, limit: int | None, diagnoses: Mapping[str, str] | None = None
 ) -> list[TextTable]:
     """Return a table per budget, and one of the instances where there are several."""
-    rankings = comparison.rankings[-BUDGETS_UNDER_A_LIMIT if limit else 0 :]
+    shown = comparison.rankings[-BUDGETS_UNDER_A_LIMIT if limit else 0 :]
+    rankings = [ranking.by_verdict for ranking in shown]
     if diagnoses is None:
         diagnoses = brief_diagnoses(comparison, rankings, limit)
     found = [ranking_table(comparison, ranking, limit, diagnoses) for ranking in rankings]

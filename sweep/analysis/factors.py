@@ -14,7 +14,18 @@ ALL_BUDGETS = -1
 
 NOT_SET = "default"
 
-FROM_COLUMNS = ("schedule", "t0_method", "t_final_method", "move", "move_scale", "acceptance")
+FROM_COLUMNS = (
+    "schedule",
+    "t0_method",
+    "t_final_method",
+    "move",
+    "move_scale",
+    "acceptance",
+    "cycles",
+    "t0_acceptance",
+    "t0_factor",
+    "t_final_factor",
+)
 """Factors whose column also names the default. The rest is read from what the user wrote,
 because a derived alpha or an estimated T0 is an outcome, not a choice."""
 
@@ -23,7 +34,8 @@ _PLAIN_KEYS = (
     "t_final",
     "steps",
     "cool_every",
-    "cycles",
+    "alpha",
+    "beta",
     "patience",
     "max_seconds",
     "stop_at_target",
@@ -33,6 +45,8 @@ _ALIASES = {"budget": "steps", "schedule_alpha": "alpha", "schedule_beta": "beta
 
 def factor_named(name: str) -> str:
     """Accept ``t0.acceptance`` as well as the column's name, ``t0_acceptance``."""
+    if name == "instance":
+        raise InputError("an instance is no factor: to rank on one, give --instance NAME.")
     name = name.replace(".", "_")
     return _ALIASES.get(name, name)
 
@@ -64,7 +78,7 @@ def _own_keys(factor: str, keys: set[str]) -> set[str]:
 
 def _levels(sample: Sample, specs: list[dict[str, Any]], factor: str) -> list[str]:
     if factor in FROM_COLUMNS:
-        return [written(value or NOT_SET) for value in sample.settings[factor]]
+        return [written(value or "none") for value in sample.settings[factor]]
     if factor == "steps":
         return [written(budget or NOT_SET) for budget in sample.settings["budget"].tolist()]
     flats = [_flat(spec) for spec in specs]

@@ -1,6 +1,7 @@
 """Rank the settings of each budget, with an interval and a verdict for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +70,12 @@ class Ranking:
         if self.metric.kind != "effort":
             return np.zeros(len(self), dtype=bool)
         return self.columns["success"] == 0
+
+    @cached_property
+    def by_verdict(self) -> "Ranking":
+        """The same with the tied before the worse. An erratic setting is tied at a worse mean."""
+        order = np.argsort(self.columns["verdict"] == "worse", kind="stable")
+        return replace(self, columns={name: column[order] for name, column in self.columns.items()})
 
     def count(self, verdict: str) -> int:
         return int(np.count_nonzero(self.columns["verdict"] == verdict))
@@ -227,8 +234,8 @@ def _counts(
     failures = sample.failures.setting
     failed = np.bincount(failures, minlength=len(sample.settings["budget"]))[code]
     runs = layout.counts.sum(axis=1)
-    expected = max((runs + failed).max(), sample.planned_restarts * len(instances))
-    return {"runs": runs, "failed": failed, "missing": expected - runs - failed}
+    expected = max(runs.max(), sample.planned_restarts * len(instances))
+    return {"runs": runs, "failed": failed, "missing": (expected - runs - failed).clip(0)}
 
 
 def _summaries(rows: Rows, layout: Layout) -> dict[str, np.ndarray]:

@@ -22,6 +22,11 @@ _GUTTER = 2
 _NARROWEST_NAMES, _NARROWEST_DIAGNOSIS = 24, 15
 
 
+def _shown(heading: str) -> str:
+    """Verdicts explain themselves, and their heading is wider than they are."""
+    return "" if heading == "verdict" else heading
+
+
 @dataclass(frozen=True)
 class _Fitted:
     table: display.TextTable
@@ -29,7 +34,10 @@ class _Fitted:
     def _widths(self, room: int) -> dict[str, int]:
         """Fit the essential columns and the diagnosis by wrapping, and then others as they are."""
         table = self.table
-        needed = {name: max(map(cell_len, (name, *cells))) for name, cells in table.columns.items()}
+        needed = {
+            name: max(map(cell_len, (_shown(name), *cells)))
+            for name, cells in table.columns.items()
+        }
         wrapped = {table.names: _NARROWEST_NAMES, "diagnosis": _NARROWEST_DIAGNOSIS, "instance": 16}
         widths: dict[str, int] = {}
         room += _GUTTER
@@ -52,7 +60,9 @@ class _Fitted:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for heading, width in widths.items():
             justify: JustifyMethod = "left" if source.is_text(heading) else "right"
-            table.add_column(Text(heading), justify=justify, max_width=width, overflow="fold")
+            table.add_column(
+                Text(_shown(heading)), justify=justify, max_width=width, overflow="fold"
+            )
         verdicts = source.columns.get("verdict")
         for row, cells in enumerate(zip(*(source.columns[name] for name in widths), strict=True)):
             style = _STYLES.get(verdicts[row]) if verdicts else None

@@ -8,7 +8,6 @@ from sweep.analysis.sample import Sample
 from sweep.analysis.text import counted, number
 
 ENOUGH_RESTARTS = 8
-BUDGETS_IN_A_SENTENCE = 3
 NOTABLE_TEMPERATURE_RATIO = 3
 
 
@@ -16,6 +15,11 @@ def budget_name(ranking: Ranking) -> str:
     if ranking.budget == ALL_BUDGETS:
         return "every budget"
     return "the default budget" if ranking.steps is None else counted(ranking.steps, "step")
+
+
+def short_label(label: str, ranking: Ranking) -> str:
+    """Drop the steps from a label that stands under its budget's name."""
+    return label.removesuffix(f" steps={ranking.budget}")
 
 
 def sentence(sample: Sample, rankings: list[Ranking], by: str | None) -> str:
@@ -29,16 +33,13 @@ def sentence(sample: Sample, rankings: list[Ranking], by: str | None) -> str:
     if len(rankings) == 1:
         advice = _advice(sample, rankings[0], by)
         return advice[0].upper() + advice[1:]
-    contested = [ranking for ranking in rankings if len(ranking) > 1]
-    return " ".join(
-        f"At {budget_name(ranking)}, {_advice(sample, ranking, by)}"
-        for ranking in contested[-BUDGETS_IN_A_SENTENCE:]
-    )
+    largest = next(ranking for ranking in reversed(rankings) if len(ranking) > 1)
+    return f"At {budget_name(largest)}, {_advice(sample, largest, by)} Budgets are ranked apart."
 
 
 def _advice(sample: Sample, ranking: Ranking, by: str | None) -> str:
     columns = ranking.columns
-    name = sample.settings["setting"][columns["code"][0]]
+    name = short_label(sample.settings["setting"][columns["code"][0]], ranking)
     name, noun = (f"{by} = {name}", "level") if by else (name, "setting")
     tied, worse = ranking.count("tied"), ranking.count("worse")
     if len(ranking) == 1:
@@ -53,7 +54,7 @@ def _advice(sample: Sample, ranking: Ranking, by: str | None) -> str:
             f"the data can't tell yet: {name} leads, but no {noun} is clearly worse. "
             f"Add {more}, or take it if small differences don't matter."
         )
-    others = f"the other {noun}" if worse == 1 else f"all {worse:,} other {noun}s"
+    others = f"the other {noun}" if worse == 1 else f"the {worse:,} other {noun}s"
     advice = f"use {name}: it beats {others}."
     if tied:
         advice = (

@@ -80,11 +80,13 @@ class Shortfall:
             "hoverformat": self.hover_format,
         }
         positive = distances[np.isfinite(distances) & (distances > 0)]
-        if not len(positive) or positive.max() < 30 * np.quantile(positive, 0.1):
+        if not len(positive) or positive.max() < 12 * np.quantile(positive, 0.1):
             return axis | {"tickformat": self.hover_format}, -np.inf
         lowest = max(np.floor(np.log10(positive.min())), np.log10(positive.max()) // 1 - 14)
         decades = np.arange(lowest, np.log10(positive.max()) + 1)
         ticks = 10.0 ** decades[:: 1 + len(decades) // 7]
+        if len(decades) <= 4:
+            ticks = np.outer(ticks, (1, 3)).ravel()
         labels = [f"{100 * tick:g}%" if self.relative else f"{tick:g}" for tick in ticks]
         if (distances < ticks[0]).any():
             labels[0] = f"≤ {labels[0]}"

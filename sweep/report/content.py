@@ -12,6 +12,7 @@ from sweep.analysis.comparison import Comparison, compare
 from sweep.analysis.diagnosis import Finding, findings, summarise
 from sweep.analysis.statistics import partition
 from sweep.analysis.traces import Traces, read_traces
+from sweep.analysis.wording import short_label
 from sweep.report import curves, drawings, outcomes, overview
 from sweep.report.closeup import Featured, Shortfall, featured_codes
 from sweep.report.style import PALETTE
@@ -37,7 +38,7 @@ class Content:
     comparison: Comparison
     rows_per_budget: int
     diagnoses: dict[str, str]
-    overview: dict[str, go.Figure]
+    overview: list[dict[str, go.Figure]]
     instances: list[InstanceView]
     tuning: dict[str, go.Figure]
 
@@ -46,21 +47,22 @@ def _drawn(candidates: dict[str, go.Figure | None]) -> dict[str, go.Figure]:
     return {name: drawn for name, drawn in candidates.items() if drawn is not None}
 
 
-def _overview(comparison: Comparison) -> dict[str, go.Figure]:
-    """Draw the largest budget under the plain names, and smaller ones under name/steps."""
-    contested = [ranking for ranking in comparison.rankings if len(ranking) > 1]
-    candidates = {}
-    for place, ranking in enumerate(contested[::-1][:MOST_BUDGETS_DRAWN]):
-        suffix = f"/{ranking.budget or 'default'}" if place else ""
-        candidates[f"ranking{suffix}"] = overview.intervals(comparison, ranking)
-        candidates[f"heatmap{suffix}"] = overview.heat_map(comparison, ranking)
-    return _drawn(candidates)
+def _overview(comparison: Comparison) -> list[dict[str, go.Figure]]:
+    """Draw each budget, largest first. The first gets plain names, and others name/steps."""
+    drawn: list[dict[str, go.Figure]] = []
+    for ranking in comparison.rankings[::-1][:MOST_BUDGETS_DRAWN]:
+        suffix = f"/{ranking.budget or 'default'}" if any(drawn) else ""
+        candidates = {"ranking": overview.intervals, "heatmap": overview.heat_map}
+        kinds = candidates.items() if len(ranking) > 1 else ()
+        drawn.append(_drawn({kind + suffix: draw(comparison, ranking) for kind, draw in kinds}))
+    return drawn
 
 
 def _featured(
     comparison: Comparison, name: str, rows: np.ndarray, traces: Traces
 ) -> list[Featured]:
     sample, rankings = comparison.sample, comparison.by_instance[name]
+    labels = sample.settings["setting"]
     verdicts = {
         code: verdict
         for ranking in rankings
@@ -68,7 +70,7 @@ def _featured(
     }
     return [
         Featured(
-            label=sample.settings["setting"][code],
+            label=short_label(labels[code], rankings[0]) if len(rankings) == 1 else labels[code],
             setting_id=sample.settings["setting_id"][code],
             colour=colour,
             verdict=verdicts[code],
@@ -109,7 +111,9 @@ def gather(comparison: Comparison) -> Content:
     shown = names[:MOST_INSTANCES]
     diagnosed = min(rows_per_budget, MOST_DIAGNOSED_CELLS // max(len(names) * len(rankings), 1))
     wanted = {code for name in shown for code in featured_codes(comparison.by_instance[name])}
-    wanted |= {code for ranking in rankings for code in ranking.columns["code"][:diagnosed]}
+    wanted |= {
+        code for ranking in rankings for code in ranking.by_verdict.columns["code"][:diagnosed]
+    }
     traces = read_traces(results, ids[sorted(wanted)].tolist())
     found = findings(sample, traces)
 
@@ -147,5 +151,5 @@ def figures(
     A figure that has nothing to show is left out. `metric` and `instance` are as in `compare`.
     """
     content = gather(compare(results, metric=metric, instance=instance))
-    closeups = {name: drawn for view in content.instances for name, drawn in view.figures.items()}
-    return content.overview | content.tuning | closeups
+    groups = [*content.overview, content.tuning, *(view.figures for view in content.instances)]
+    return {name: drawn for group in groups for name, drawn in group.items()}

@@ -66,6 +66,8 @@ def temperature(traced: Traced) -> go.Figure:
         # A schedule that plunges towards 0 must not flatten the others.
         lowest = max(logs.min(), min(logs.max() - 8, np.median(logs) - 2))
         axis |= {"type": "log", "range": [lowest - 0.2, logs.max() + 0.2]}
+        if logs.max() - lowest > 2:
+            axis["dtick"] = 1 + (logs.max() - lowest) // 7
     return figure(
         "Temperature",
         "Progress happens in a narrow range. A good schedule spends its moves there.",

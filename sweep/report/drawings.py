@@ -70,7 +70,7 @@ def _bits(values: np.ndarray) -> Drawing:
     cells = np.full(width * math.ceil(len(values) / width), np.nan, dtype=np.float32)
     cells[: len(values)] = values > 0
     grid = _grid(cells.reshape(-1, width), ("#e3e9e6", PALETTE[0]), int(width < 80))
-    return "assignment, row by row (dark is 1)", [grid], _FROM_THE_TOP
+    return "assignment (dark is 1)", [grid], _FROM_THE_TOP
 
 
 def _points(values: np.ndarray, what: str, x_title: str, y_title: str) -> Drawing:

@@ -12,7 +12,7 @@ from sweep.analysis.display import mean_and_interval, write_mean
 from sweep.analysis.factors import NOT_SET, written
 from sweep.analysis.ranking import Ranking
 from sweep.analysis.statistics import Layout, percentile_ranks
-from sweep.analysis.wording import budget_name
+from sweep.analysis.wording import budget_name, short_label
 from sweep.report.style import INK, MUTED, VERDICT_COLOURS, figure, labelled_rows, plain
 
 MOST_ROWS = 10
@@ -26,7 +26,7 @@ def intervals(comparison: Comparison, ranking: Ranking) -> go.Figure:
     records = comparison.records(ranking, MOST_ROWS)
     mean = ranking.columns["mean"][:MOST_ROWS]
     low, high = (ranking.columns[end][:MOST_ROWS] for end in ("ci_low", "ci_high"))
-    low, high = (np.where(np.isfinite(end), end, mean) for end in (low, high))
+    low, high = (np.where(np.isfinite(low + high), end, mean) for end in (low, high))
     # One far-off loser must not squeeze the contenders into a point.
     near = np.abs(mean - mean[0]) <= 6 * np.median(np.abs(mean - mean[0]) + high - low)
     left, right = low[near].min(), high[near].max()
@@ -34,6 +34,7 @@ def intervals(comparison: Comparison, ranking: Ranking) -> go.Figure:
     shown = mean.clip(left - pad / 2, right + pad / 2)
     beyond = np.sign(mean - shown).astype(int)
 
+    bound = ranking.is_lower_bound
     traces = []
     for row, record in enumerate(records):
         colour, (value, interval) = (
@@ -41,15 +42,15 @@ def intervals(comparison: Comparison, ranking: Ranking) -> go.Figure:
             mean_and_interval(ranking, record),
         )
         bars = {"array": [high[row] - mean[row]], "arrayminus": [mean[row] - low[row]]}
-        symbol = ("circle", "triangle-right", "triangle-left")[beyond[row]]
+        symbol = ("circle", "triangle-right", "triangle-left")[beyond[row] or int(bound[row])]
         traces.append(
             go.Scatter(
                 x=[shown[row]],
                 y=[row],
                 name=plain(record["setting"]),
-                mode="markers+text" if beyond[row] else "markers",
+                mode="markers+text" if beyond[row] or bound[row] else "markers",
                 text=[plain(value)],
-                textposition="middle left" if beyond[row] > 0 else "middle right",
+                textposition="middle right" if beyond[row] < 0 else "middle left",
                 textfont={"size": 11, "color": MUTED},
                 marker={"color": colour, "size": 10, "symbol": symbol},
                 error_x=None
@@ -69,7 +70,7 @@ def intervals(comparison: Comparison, ranking: Ranking) -> go.Figure:
         "Means with 95% intervals. Green is best, blue is tied with it, grey is worse.",
         traces,
         xaxis=axis,
-        **labelled_rows([record["setting"] for record in records]),
+        **labelled_rows([short_label(record["setting"], ranking) for record in records]),
     )
 
 
@@ -132,7 +133,7 @@ def heat_map(comparison: Comparison, ranking: Ranking) -> go.Figure | None:
     places = [[f"{one} × {other}" for other in column_ticks] for one in row_ticks]
 
     def ticks(labels: list[str], title: str) -> dict[str, Any]:
-        step = 1 + len(labels) // 25
+        step = 1 + (len(labels) - 1) // 25
         placed = {"tickvals": list(range(0, len(labels), step)), "ticktext": labels[::step]}
         return placed | {"title": title, "showgrid": False, "showline": False}
 

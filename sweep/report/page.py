@@ -58,11 +58,12 @@ def folder_name(folder: Folder) -> str:
 
 def _winning_spec(comparison: Comparison) -> str:
     """Write the largest budget's best setting as it would stand in a spec."""
-    if not comparison.rankings or len(comparison.rankings[-1]) < 2:
+    contested = [ranking for ranking in comparison.rankings if len(ranking) > 1]
+    if not contested:
         return ""
-    code = comparison.rankings[-1].columns["code"][0]
+    code = contested[-1].columns["code"][0]
     setting = json.loads(comparison.sample.settings["setting_spec"][code])
-    return tomli_w.dumps({"settings": setting}).strip()
+    return tomli_w.dumps({"settings": setting}).strip() + "\n# the defaults" * (not setting)
 
 
 def report_page(comparison: Comparison, live: bool) -> str:
@@ -70,6 +71,8 @@ def report_page(comparison: Comparison, live: bool) -> str:
     results, content = comparison.results, gather(comparison)
     limit = content.rows_per_budget
     instances = results.manifest["instances"]
+    tables = display.tables(comparison, limit, content.diagnoses)
+    budgets = sum("verdict" in table.columns for table in tables)
     return render(
         "report.html",
         live=live,
@@ -83,7 +86,8 @@ def report_page(comparison: Comparison, live: bool) -> str:
         decided=any(ranking.count("worse") for ranking in comparison.rankings),
         notes=display.notes(comparison, limit),
         winning_spec=_winning_spec(comparison),
-        tables=display.tables(comparison, limit, content.diagnoses),
+        budget_tables=tables[:budgets][::-1],
+        other_tables=tables[budgets:],
         remedies=REMEDIES,
         spec=results.spec_text,
         versions=results.manifest["versions"],

@@ -52,7 +52,7 @@ def test_a_mis_set_run_is_named_and_a_good_one_is_left_alone(problem, fault, tmp
 
 
 def test_the_wasted_share_is_the_time_above_a_fixed_temperature(tmp_path):
-    """Cooling by 0.8 a level, a start that is 0.8**-30 times hotter wastes 30 more levels of 100."""
+    """Cooling by 0.8 a level, a start 0.8**-30 times hotter wastes 30 more levels of 100."""
     wasted = [
         diagnosis(
             {"kind": "tsp", "cities": 120},

@@ -69,7 +69,7 @@ def test_the_table_fits_and_ends_with_the_sentence(tmp_path, width):
     console.print(comparison.render(limit=5))
     output = console.file.getvalue()
     assert "Not shown: 0 tied, 25 worse." in output and "…" not in output
-    assert output.rstrip().endswith("Use s0: it beats all 29 other settings.")
+    assert output.rstrip().endswith("Use s0: it beats the 29 other settings.")
 
 
 def test_the_terminal_needs_no_heavy_library(hostile):
