@@ -73,7 +73,11 @@ def symptoms(traces: Traces, signs: np.ndarray, budgets: np.ndarray) -> Symptoms
     doubtful = completed & long_enough & (spread > NEGLIGIBLE * peak)
     ending = progress > 1 - (LAST_CHECKPOINTS - 0.5) / max(step.shape[1] - 1, 1)
     late_height = row_means(np.where(ending, height, np.nan))
-    unsettled = (late_height > np.maximum(spread, 0.03 * peak)) & (_highest(wander * ending) > 0)
+    change = np.diff(cost, prepend=np.nan)
+    # A run that froze in a worse basin than it once saw is high too, but no longer moves.
+    moving = row_means(np.where(ending, traces.average(np.abs(change)), np.nan)) > 0.1 * late_height
+    climbing = _highest(wander * ending) > 0
+    unsettled = moving & climbing & (late_height > np.maximum(spread, 0.03 * peak))
 
     last_descent = _highest(progress * (height > 3 * spread[:, None]))
     quenched = (_highest(wander) < 0.25 * spread) & (last_descent < 0.25)
@@ -84,7 +88,6 @@ def symptoms(traces: Traces, signs: np.ndarray, budgets: np.ndarray) -> Symptoms
     too_cold = doubtful & quenched & ~plunged
 
     tolerance = traces.per_run(0.1 * NEGLIGIBLE * peak)[:, None]
-    change = np.diff(cost, prepend=np.nan)
     stirring = (change > tolerance) | ((cost - best > tolerance) & (change < -tolerance))
     last_stir = divide(traces.average(_highest(step * stirring)), budgets)
     wasted_frozen = np.where(completed, 1 - np.maximum(last_stir, last_descent), 0.0)

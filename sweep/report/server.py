@@ -2,6 +2,7 @@
 
 import hashlib
 import ipaddress
+import logging
 import os
 import socket
 import sys
@@ -127,4 +128,5 @@ def serve(root: str | os.PathLike[str] = ".", host: str = "127.0.0.1", port: int
         print(f"Serving on http://{name}:{port}/ (Ctrl-C stops it)", flush=True)
         if not private:
             print("There is no login: whoever reaches this port can read.", file=sys.stderr)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Waiting is normal here.
         waitress.create_server(app, sockets=[listener]).run()
