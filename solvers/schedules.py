@@ -161,8 +161,10 @@ class Lam(Schedule):
             wanted = 0.44
         else:
             wanted = 0.44 * 440.0 ** (-(s - 0.65) / 0.35)
-        # On the arcsine scale a miss weighs the same at a rate of 0.4 as at 0.004.
+        # On the arcsine scale the noise of a measured rate is the same at any rate.
         miss = 2.0 * (math.asin(math.sqrt(wanted)) - math.asin(math.sqrt(level.acceptance)))
-        steered = level.previous * math.exp(min(1.0, 200.0 * level.window) * miss)
+        # Low rates answer weakly to T, and their target keeps falling: push harder there.
+        push = min(1.0, 200.0 * level.window) * min(3.0, math.sqrt(0.44 / min(wanted, 0.44)))
+        steered = level.previous * math.exp(push * miss)
         # A rate that no temperature gives (plateaus, forbidden moves) must not run T away.
         return min(max(steered, 1e-15 * t0), 1e3 * t0)

@@ -84,8 +84,8 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
     hot, cold = map(descent.temperature_at, problem.climb_rates)
     if problem.widest_range is not None:
         # Nothing continuous ever freezes: the error left is about T/2 per coordinate, for as
-        # long as the steps can shrink.
-        cold *= 1e-2 if pilot.move_scale == "fixed" else 2e-6 / problem.size
+        # long as the steps adapt.
+        cold *= 2e-6 / problem.size if pilot.move_scale == "adaptive" else 1e-2
     cold = min(cold, hot / 1.5)
     if problem.start is not None:
         # No hotter than where the pilot is as good as the start, which more heat would only melt.

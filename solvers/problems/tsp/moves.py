@@ -55,7 +55,7 @@ class TspWalker(NamedTuple):
 
     def beside(self, tour: Tour, city: int, steps: int) -> int:
         n = len(tour.order)
-        index = tour.place[city] + steps
+        index = signed(tour.place[city]) + steps
         index += n * (index < 0) - n * (index >= n)
         return signed(tour.order[np.uint64(index)])
 

@@ -1,0 +1,108 @@
+import errno
+import json
+import os
+import shutil
+
+import pytest
+
+import sweep
+from sweep.execution import batch
+from sweep.store import segment
+from sweep.store.folder import Folder
+from sweep.store.lock import exclusive
+from tests.sweep.specs import assert_same_results, rows, small
+
+
+def run(spec, out):
+    return sweep.run(spec, out, workers=0, progress=False)
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clean")
+    run(small(), folder)
+    return folder
+
+
+def test_a_second_writer_is_refused_and_a_reader_is_not(tmp_path):
+    run(small(restarts=1), tmp_path)
+    with exclusive(Folder(tmp_path)):
+        with pytest.raises(sweep.InputError, match="another sweep is writing"):
+            run(small(), tmp_path)
+        assert len(sweep.load(tmp_path).runs) == 8
+
+
+def test_a_full_disk_is_a_clear_error_that_harms_nothing(tmp_path, monkeypatch, clean):
+    before = run(small(restarts=2), tmp_path).runs
+
+    def fsync(descriptor):
+        if os.fstat(descriptor).st_size > 5000:
+            raise OSError(errno.ENOSPC, "full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(sweep.InputError, match="cannot be written: No space left on device"):
+            run(small(), tmp_path)
+    assert sweep.load(tmp_path).runs.equals(before) and not list(tmp_path.glob("*/.*.tmp"))
+    run(small(), tmp_path)
+    assert_same_results(tmp_path, clean)
+
+
+def test_traces_whose_rows_were_never_written_are_not_doubled(tmp_path, clean):
+    run(small(restarts=2), tmp_path)
+    earlier = (tmp_path / "runs/part-00000.parquet").read_bytes()
+    run(small(restarts=4), tmp_path)
+    (tmp_path / "runs/part-00000.parquet").write_bytes(earlier)
+    run(small(), tmp_path)
+    assert_same_results(tmp_path, clean)
+
+
+@pytest.mark.parametrize("part", ["runs", "traces"])
+@pytest.mark.parametrize("damage", [lambda b: b[:-50], lambda b: b[:60] + bytes(40) + b[100:]])
+def test_a_damaged_file_is_named_and_can_be_replaced(tmp_path, monkeypatch, clean, damage, part):
+    monkeypatch.setattr(segment, "MAX_RUNS", 1)
+    run(small(), tmp_path)
+    victim = tmp_path / part / "part-00000.parquet"
+    victim.write_bytes(damage(victim.read_bytes()))
+    with pytest.raises(sweep.InputError, match=rf"{part}/part-00000\.parquet is damaged"):
+        getattr(sweep.load(tmp_path), part)
+    (tmp_path / "runs/part-00000.parquet").unlink()
+    run(small(), tmp_path)
+    assert_same_results(tmp_path, clean)
+
+
+def test_a_retried_row_replaces_its_failed_try(tmp_path, monkeypatch, clean):
+    monkeypatch.setattr(segment, "MAX_RUNS", 6)
+    real, doomed = batch.run, rows(clean).seed[2]
+
+    def flaky(problem, settings, which, seeds, *rest):
+        if doomed in seeds:
+            raise MemoryError("a passing fault")
+        return real(problem, settings, which, seeds, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batch, "run", flaky)
+        for _ in range(2):
+            with pytest.warns(UserWarning, match="8 restarts failed"):
+                assert run(small(), tmp_path).status().state == "failed"
+            failed = rows(tmp_path).query("status == 'error'")
+            assert set(failed.restart) == {2} and "a passing fault" in failed.error.iloc[0]
+    run(small(), tmp_path)
+    assert_same_results(tmp_path, clean)
+
+
+def test_foreign_and_newer_folders_are_refused(tmp_path, clean):
+    shutil.copytree(clean, tmp_path, dirs_exist_ok=True)
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
+    with pytest.raises(sweep.InputError, match="newer anneal-sweep"):
+        sweep.load(tmp_path)
+    manifest.unlink()
+    with pytest.raises(sweep.InputError, match=r"no manifest\.json"):
+        run(small(), tmp_path)
+
+
+def test_an_instance_name_cannot_leave_the_folder(tmp_path):
+    spec = small(restarts=1) | {"problem": {"kind": "tsp", "cities": 9, "name": "../../Out"}}
+    assert run(spec, tmp_path / "a/b/c").best()[0]["instance"] == "../../Out"
+    assert all(f.is_relative_to(tmp_path / "a/b/c") for f in tmp_path.rglob("*") if f.is_file())
