@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, so that reading a file or catching an error does not import numba.
 _HOMES = {
     "Benchmark": "solvers.problems.continuous",
+    "Function": "solvers.problems.continuous.function",
     "InputError": "solvers.errors",
     "Ising": "solvers.problems.spins",
     "MaxCut": "solvers.problems.spins",
@@ -15,7 +16,9 @@ _HOMES = {
     "Result": "solvers.api",
     "Tsp": "solvers.problems.tsp",
     "anneal": "solvers.api",
+    "check": "solvers.checking",
     "compiled": "solvers.engine.compiling",
+    "minimize": "solvers.minimizing",
 }
 __all__ = sorted(_HOMES)
 

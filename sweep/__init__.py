@@ -6,16 +6,23 @@ from typing import Any
 # Loaded on first use, so that `sweep --help` imports nothing heavy.
 _HOMES = {
     "InputError": "solvers.errors:InputError",
+    "Job": "sweep.cluster.jobs:Job",
     "Results": "sweep.results:Results",
     "Spec": "sweep.spec:Spec",
+    "cancel": "sweep.cluster.finding:cancel",
+    "check": "sweep.checking:check",
     "compare": "sweep.analysis:compare",
     "diagnose": "sweep.analysis:diagnose",
     "figures": "sweep.report:figures",
+    "find_job": "sweep.cluster.finding:find_job",
     "load": "sweep.results:load",
+    "logs": "sweep.cluster.finding:logs",
     "preview": "sweep.previewing:preview",
     "replay": "sweep.replaying:replay",
     "run": "sweep.running:run",
     "serve": "sweep.report:serve",
+    "status": "sweep.cluster.finding:status",
+    "submit": "sweep.cluster.submitting:submit",
     "write_report": "sweep.report:report",
 }
 __all__ = sorted(_HOMES)

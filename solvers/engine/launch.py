@@ -1,5 +1,6 @@
 """Calls the loop from Python: compiled where the engine allows, and open to Ctrl-C."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ class Hosted(NamedTuple):
     """An engine that runs a user's code, and what must hold while it does."""
 
     engine: Any
-    surroundings: AbstractContextManager[Any]
+    surroundings: Callable[[], AbstractContextManager[Any]]
     #: Whether it never calls Python. It then gets a thread, and so numba generators, of its own.
     is_native: bool = False
 
@@ -35,14 +36,14 @@ def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = F
         return engine(budget, restarts, keep_all)
     if not isinstance(engine, Hosted):
         is_long = is_compiled(engine) and budget.steps * len(restarts) > _BRIEF_MOVES
-        engine = Hosted(engine, nullcontext(), is_long)
+        engine = Hosted(engine, nullcontext, is_long)
     engine, surroundings, in_thread = engine
     slots = int(restarts["trace_slot"].max()) + 1
     traces = np.zeros((slots, budget.trace_points + 1), TRACE_POINT)
     temperatures = np.zeros((levels_per_block(budget.cool_every), engine.lanes))
     halt = np.zeros(1, np.bool_)
     arguments: Any = (budget, restarts, traces, temperatures, keep_all, halt)
-    with surroundings:
+    with surroundings():
         loop = run_restarts
         if is_compiled(engine):
             engine = versioned(engine)

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from solvers.errors import InputError
-from sweep.cli import analysis, catalogue, inspecting, running
+from sweep.cli import analysis, catalogue, check, cluster, inspecting, running
 
 app = typer.Typer(
     help="Measure which annealing schedule, α and T0 suit your problem.",
@@ -24,8 +24,12 @@ for _command in (
     inspecting.best,
     analysis.report,
     analysis.serve,
-    inspecting.status,
+    cluster.submit,
+    cluster.status,
+    cluster.logs,
+    cluster.cancel,
     inspecting.replay,
+    check.check,
 ):
     app.command()(_command)
 app.command("list")(catalogue.list_components)

@@ -9,12 +9,11 @@ import numpy as np
 from solvers.engine.launch import Outcome, launch
 from solvers.engine.records import Budget
 from solvers.problems.base import Problem
-from sweep.execution.isolation import Child, RestartError, as_restart_error
+from sweep.execution.isolation import Child, RestartError
 from sweep.solutions import plain
 
 #: A restart counts as hung once it has stood still for this much longer than `max_seconds`.
 GRACE_SECONDS = 4.0
-_SPARE_SEEDS = 6
 _KEPT_FAILURES = 1000
 
 
@@ -57,37 +56,19 @@ class Guard:
         return outcome._replace(states={i: plain(problem.solution(states[i])) for i in states})
 
     def _run(self, patience: float, job: _Job) -> Outcome:
-        if self._child is not None:
-            return self._child.call(job, patience)
-        return self._serve(job._replace(restarts=job.restarts.copy()))
+        return self._serve(job) if self._child is None else self._child.call(job, patience)
 
     def _pilot(self, patience: float, job: _Job) -> Outcome:
-        """A pilot run that fails is replaced by another, or it would fail every restart."""
+        """Every batch repeats a pilot that failed, and should not wait for its hangs again."""
         key = (patience, *job[:4], job.restarts["seed"].tobytes(), job.restarts["t0"].tobytes())
         if key in self._failed_pilots:
             raise self._failed_pilots[key].with_traceback(None)
         try:
             return self._run(patience, job)
-        except (Exception, SystemExit) as error:
-            first = as_restart_error(error)
-        outcomes: list[Outcome] = []
-        failures = 0
-        while len(outcomes) < len(job.restarts):
-            one = job.restarts[len(outcomes) :][:1].copy()
-            one["seed"] += failures + (len(job.restarts) == 1)
-            one["trace_slot"] = 0
-            try:
-                outcomes.append(self._run(patience, job._replace(restarts=one)))
-            except (Exception, SystemExit):
-                failures += 1
-            if failures >= _SPARE_SEEDS + 3 * len(outcomes):
-                if len(self._failed_pilots) < _KEPT_FAILURES:
-                    self._failed_pilots[key] = first
-                raise first
-        restarts = np.concatenate([outcome.restarts for outcome in outcomes])
-        restarts["trace_slot"] = job.restarts["trace_slot"]
-        traces = np.concatenate([outcome.traces for outcome in outcomes])
-        return Outcome(restarts, traces[restarts["trace_slot"] >= 0], {})
+        except RestartError as error:
+            if len(self._failed_pilots) < _KEPT_FAILURES:
+                self._failed_pilots[key] = error
+            raise
 
 
 def _moves_made(job: _Job) -> tuple[int, int]:

@@ -55,7 +55,7 @@ class Child:
         self._request: Any = None
 
     def call(self, request: Any, patience: float = math.inf) -> Any:
-        """Raises `RestartError` for an exception, a crash, or `patience` seconds at a standstill."""
+        """Raises `RestartError` for an exception, a crash, or a hang of `patience` seconds."""
         if self._pid is None or self._exit_code(os.WNOHANG) is not None:
             self._fork()
         try:

@@ -169,7 +169,7 @@ class Function(CarriesCode, BoxProblem):
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Any:
         own = copy.copy(self)  # lives, and keeps `_evaluate` alive, as long as the surroundings
-        return Hosted(Chain(own.walker(move, move_scale)), own.surroundings(), self.is_native)
+        return Hosted(Chain(own.walker(move, move_scale)), own.surroundings, self.is_native)
 
     @contextmanager
     def surroundings(self) -> Iterator[None]:

@@ -125,7 +125,7 @@ class AnnealerProblem(OwnProblem):
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
         walker = self.walker()
-        return Hosted(Chain(walker), walker.surroundings(self))
+        return Hosted(Chain(walker), lambda: walker.surroundings(self))
 
     def solution(self, state: Cell) -> Any:
         return state.value

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,7 +147,9 @@ class CompiledProblem(ProtocolProblem):
     def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
         walker = _WALKERS[self.move_name, self.sees_temperature](self.subject, self.start)
         name = type(self.subject).__name__
-        return Hosted(Chain(walker, self.sign), compile_errors_explained(name, _REMEDY), True)
+        return Hosted(
+            Chain(walker, self.sign), partial(compile_errors_explained, name, _REMEDY), True
+        )
 
     def solution(self, state: Any) -> Any:
         return self.presented(state.current if isinstance(state, Drafts) else state)

@@ -125,7 +125,7 @@ class PlainProblem(ProtocolProblem):
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
         walker = self.walker()
-        return Hosted(Chain(walker, self.sign), walker.surroundings(self))
+        return Hosted(Chain(walker, self.sign), lambda: walker.surroundings(self))
 
     def solution(self, state: Cell) -> Any:
         return self.presented(state.value)
