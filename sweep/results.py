@@ -123,13 +123,18 @@ class Results:
             yield table.select(columns or table.column_names)
 
     def status(self) -> Status:
-        try:
-            status = Status(**self.folder.read_json(layout.STATUS))
-        except (TypeError, StoreError):  # a progress note, which the next run writes anew
-            status = Status("running", 0, 0, 0, 0.0)
-        if status.state == "running" and not lock.has_writer(self.folder, status.updated):
-            status.state = "interrupted"
+        status = self._stored_status()
+        if status.state == "running" and not lock.has_writer(self.folder):
+            status = self._stored_status()  # the writer may have finished just now
+            if status.state == "running":
+                status.state = "interrupted"
         return status
+
+    def _stored_status(self) -> Status:
+        try:
+            return Status(**self.folder.read_json(layout.STATUS))
+        except (TypeError, StoreError):  # a progress note, which the next run writes anew
+            return Status("running", 0, 0, 0, 0.0)
 
     def best(self) -> list[dict[str, Any]]:
         """For each instance that has a result: instance, best, setting_id, restart, solution."""
@@ -159,6 +164,7 @@ class Results:
     def problem(self, instance: str, run_code: bool = False) -> Problem:
         """Rebuild an instance from `inputs/`. A user's own problem needs `run_code`."""
         from sweep.instances import load_instance, sources
+        from sweep.store.inputs import left_behind
 
         with self._stored_source(instance) as (table, folder):
             if "object" in table and not run_code:
@@ -166,7 +172,7 @@ class Results:
                     f"{instance} is defined by Python code stored in {self.location}. "
                     "If you trust it, allow it to run with --run-code (run_code=True)"
                 )
-            if any(str(value).endswith("given in Python>") for value in table.values()):
+            if left_behind(table):
                 raise InputError(
                     f"{instance} was given as a Python object, which the folder cannot hold. "
                     "Pass the same object as `problem` to sweep.replay"

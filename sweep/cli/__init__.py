@@ -4,6 +4,8 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -35,15 +37,22 @@ for _command in (
 app.command("list")(catalogue.list_components)
 
 
-def run_command(arguments: list[str]) -> None:
-    """Run one command line and exit with its code."""
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn bad input into one message and exit code 2."""
     try:
-        app(arguments, prog_name="sweep")
+        yield
     except InputError as error:
         from sweep.analysis.text import printable
 
         print("error:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         sys.exit(2)
+
+
+def run_command(arguments: list[str]) -> None:
+    """Run one command line and exit with its code."""
+    with explained():
+        app(arguments, prog_name="sweep")
 
 
 def main() -> None:

@@ -1,8 +1,6 @@
-"""The commands that look into a results folder: best, status and replay."""
+"""The commands that look into a results folder: best and replay."""
 
-import dataclasses
 import json as jsonlib
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -45,20 +43,6 @@ def best(
 def _abridged(solution: object) -> str:
     text = jsonlib.dumps(solution)
     return text if len(text) <= _SHOWN else f"{text[:_SHOWN]} ... (--json prints all of it)"
-
-
-def status(location: Location, json: Json = False) -> None:
-    """Say how far a sweep has come."""
-    from sweep.analysis.text import duration, printable
-
-    found = sweep.load(location).status()
-    if json:
-        print(jsonlib.dumps(dataclasses.asdict(found)))
-        return
-    print(
-        f"{printable(found.state)}: {found.done:,} of {found.planned:,} restarts done, "
-        f"{found.failed:,} failed; updated {duration(max(1, time.time() - found.updated))} ago"
-    )
 
 
 def replay(

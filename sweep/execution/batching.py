@@ -7,7 +7,9 @@ from sweep.execution.work import Batch, Cell, split
 from sweep.instances import Instance
 
 BATCH_SECONDS = 1.5
-_SHORTEST_SECONDS = 0.05
+_SHORTEST_SECONDS, LONGEST_SECONDS = 0.05, 15.0
+# On a large cluster batches grow, so that no more than this many reach the driver in a second.
+_BATCHES_PER_SECOND = 200
 _MOST_RESTARTS, _MOST_CELLS = 25_000, 512
 # Starting a restart and making its row costs about this many moves, plus some per variable.
 _OVERHEAD_MOVES = 50
@@ -16,6 +18,10 @@ _OVERHEAD_MOVES = 50
 def effort(instance: Instance, cell: Cell) -> int:
     """The work of one restart, in moves."""
     return cell.setting.steps_on(instance.problem) + _OVERHEAD_MOVES + 2 * instance.problem.size
+
+
+def batch_seconds(workers: int) -> float:
+    return min(max(BATCH_SECONDS, workers / _BATCHES_PER_SECOND), LONGEST_SECONDS)
 
 
 class Batcher:
@@ -28,6 +34,7 @@ class Batcher:
         self._retries: deque[Batch] = deque()
         self._pace: dict[str | type, float] = {}  # seconds per move, by instance and by class
         self.is_exhausted = True
+        self.seconds = BATCH_SECONDS
 
     def feed(self, cells: Iterable[Cell | None]) -> None:
         """A None among the cells means that the next depends on results still to come."""
@@ -77,7 +84,7 @@ class Batcher:
             room = 0.0  # until the speed is known, a batch is as small as can be
             if pace is not None:
                 fair = max(share - size, (_SHORTEST_SECONDS - seconds) / each)
-                room = min((BATCH_SECONDS - seconds) / each, fair, _MOST_RESTARTS - size)
+                room = min((self.seconds - seconds) / each, fair, _MOST_RESTARTS - size)
             full_size = -(-max(1, size + max(0, int(room))) // lanes) * lanes
             taken, rest = split([cell], full_size - size)
             cells += taken
@@ -86,7 +93,7 @@ class Batcher:
                 break
             size += len(cell.restarts)
             seconds += each * len(cell.restarts)
-        return Batch(cells[0].instance, cells, self._seed, 2 * BATCH_SECONDS) if cells else None
+        return Batch(cells[0].instance, cells, self._seed, 2 * self.seconds) if cells else None
 
     def _next_cell(self) -> Cell | None:
         if self._returned:

@@ -1,6 +1,6 @@
 """A private Ray for one sweep: it listens on loopback only, contacts nothing, and leaves nothing.
 
-Ray has no setting for some of this, so the private names that it takes are all in this file.
+Ray has no setting for some of this, so it takes some private names.
 """
 
 import logging
@@ -30,6 +30,11 @@ _ENVIRONMENT = {
 }
 
 
+def worker_environment() -> dict[str, str]:
+    """Makes users' code that iterates over a set of strings do the same on every worker."""
+    return {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0")}
+
+
 @contextmanager
 def embedded_ray(workers: int) -> Iterator[None]:
     """Run Ray for the length of the block, and then put the process back as it was."""
@@ -43,7 +48,7 @@ def embedded_ray(workers: int) -> Iterator[None]:
         forget_token = AuthenticationTokenLoader.instance().reset_cache
         stack.callback(forget_token)
         token = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
-        stack.enter_context(patch.dict(os.environ, _ENVIRONMENT | token))
+        stack.enter_context(patch.dict(os.environ, _ENVIRONMENT | token | worker_environment()))
         forget_token()
         # Ray has read these from the environment already, when it was imported.
         constants = {"ENABLE_RAY_CLUSTER": False, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}

@@ -12,7 +12,7 @@ import pyarrow as pa
 from solvers.errors import InputError
 from solvers.temperatures.pilot import Memo
 from sweep.execution.batch import run_batch
-from sweep.execution.batching import Batcher
+from sweep.execution.batching import Batcher, batch_seconds
 from sweep.execution.failures import Breaker
 from sweep.execution.pool import InProcess, Pool, usable_cpus
 from sweep.execution.rows import failed_rows
@@ -53,6 +53,7 @@ class Session:
         self._memos: dict[str, Memo] = defaultdict(dict)
         self._pool: Pool = InProcess()
         self._unassigned = 0
+        self._announced: int | None = None
         self.cleanup = ExitStack()
 
     def expect(self, restarts: int, moves: int, done: int = 0) -> None:
@@ -85,6 +86,7 @@ class Session:
                 self._submit(is_wanted)
                 self._receive(0.5, on_rows)
                 self.store.check()
+                self._announce_workers()
         except KeyboardInterrupt:
             self._receive(0, None)
             raise
@@ -94,6 +96,7 @@ class Session:
             # Towards the end, batches shrink so that all workers finish together.
             workers = self._pool.workers
             share = self._unassigned / (2 * workers) if workers > 1 else float("inf")
+            self._batcher.seconds = batch_seconds(workers)
             batch = self._batcher.next_batch(share, is_wanted)
             if batch is None:
                 return
@@ -112,7 +115,7 @@ class Session:
 
     def _start_ray(self, instance: Instance, batch: Batch) -> None:
         warming = threading.Thread(target=self._warm_up, args=(instance, batch), daemon=True)
-        self.progress.announce("Starting Ray")
+        self.progress.announce("Joining the cluster" if self._address else "Starting Ray")
         from sweep.execution.ray_pool import ray_pool
 
         if not instance.problem.runs_user_code and self._address is None:
@@ -122,8 +125,16 @@ class Session:
             self._signals.install()  # Ray has put in a SIGTERM handler of its own
         if warming.ident is not None:
             warming.join()
+        self._announce_workers()
+
+    def _announce_workers(self) -> None:
         workers = self._pool.workers
-        self.progress.announce(f"Running on {workers} Ray worker{'s' * (workers > 1)}")
+        if workers != self._announced and not isinstance(self._pool, InProcess):
+            self._announced = workers
+            waiting = "" if workers else "; waiting for a node to join"
+            self.progress.announce(
+                f"Running on {workers} Ray worker{'s' * (workers != 1)}{waiting}"
+            )
 
     def _warm_up(self, instance: Instance, batch: Batch) -> None:
         """Compile the kernel while Ray starts, so that the workers find it on disk."""

@@ -2,17 +2,31 @@
 
 import io
 import json
+import logging
 import os
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 
 from solvers.errors import InputError
+from sweep.store.uri import is_uri, open_uri, without_secrets
+
+T = TypeVar("T")
+
+#: How long a failing request to remote storage is repeated, unless a sweep depends on it.
+BRIEF_PATIENCE = 3.0
+_LONGEST_PAUSE = 2.0
+_READS = 4
+_REFUSAL = re.compile(
+    "ACCESS_DENIED|SIGNATURE_DOES_NOT_MATCH|INVALID_ACCESS_KEY_ID|NO_SUCH_BUCKET|PERMISSION_DENIED"
+)
 
 
 class StoreError(InputError):
@@ -24,20 +38,20 @@ class Folder:
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         text = os.fspath(location)
-        if "://" in text:
-            # Whatever is shown or stored leaves out a URI's credentials.
-            self.location = re.sub(r"(?<=://)[^?]*@", "", text)
+        self.location = without_secrets(text)
+        if is_uri(text):
             try:
-                self.files, self.root = pyarrow.fs.FileSystem.from_uri(text)
-            except (pa.ArrowException, OSError) as error:
-                reason = str(error).replace(text, self.location)
-                raise StoreError(f"{self.location} cannot be opened: {reason}") from None
+                self.files, self.root = open_uri(text)
+            except OSError as error:
+                raise StoreError(f"{self.location} cannot be opened: {error}") from None
         else:
-            self.location = text
             self.files = pyarrow.fs.LocalFileSystem()
             self.root = str(Path(text).expanduser().absolute())
         self.root = self.root.rstrip("/")
         self.is_local = isinstance(self.files, pyarrow.fs.LocalFileSystem)
+        self.patience = BRIEF_PATIENCE
+        #: Called before each attempt to change a file. It raises if this writer must stop.
+        self.guard: Callable[[], None] = lambda: None
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -47,73 +61,92 @@ class Folder:
 
     def names(self, subfolder: str, recursive: bool = False) -> list[str]:
         """The files in a subfolder, sorted; none if it does not exist."""
+        return sorted(self.modified(subfolder, recursive))
+
+    def modified(self, subfolder: str, recursive: bool = False) -> dict[str, float]:
+        """When each file in a subfolder was last written, by the clock of the storage."""
         where = self.path(subfolder).rstrip("/")
         selector = pyarrow.fs.FileSelector(where, allow_not_found=True, recursive=recursive)
-        try:
-            found = self.files.get_file_info(selector)
-        except OSError as error:
-            raise self._failure("listed", subfolder, error) from None
-        return sorted(info.path[len(self.root) + 1 :] for info in found if info.is_file)
+        found = self._attempt("listed", subfolder, lambda: self.files.get_file_info(selector))
+        start = len(self.root) + 1
+        return {info.path[start:]: (info.mtime_ns or 0) / 1e9 for info in found if info.is_file}
 
     def read(self, name: str) -> bytes | None:
         """The file's content, or None if there is no such file."""
-        try:
-            with self.files.open_input_file(self.path(name)) as file:
-                return file.read()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError as error:
-            raise self._failure("read", name, error) from None
+
+        def read() -> bytes | None:
+            try:
+                with self.files.open_input_file(self.path(name)) as file:
+                    return file.read()
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+
+        return self._attempt("read", name, read)
 
     def write(self, name: str, content: bytes) -> None:
         """Readers see the old file or the new one, never a part of either."""
-        try:
+
+        def write() -> None:
+            self.guard()
             if self.is_local:
                 _replace(Path(self.path(name)), content)
-            else:
-                with self.files.open_output_stream(self.path(name), compression=None) as file:
-                    file.write(content)
-        except OSError as error:
-            raise self._failure("written", name, error) from None
+                return
+            with self.files.open_output_stream(self.path(name), compression=None) as file:
+                file.write(content)
+
+        self._attempt("written", name, write)
 
     def delete(self, name: str) -> None:
-        try:
-            self.files.delete_file(self.path(name))
-        except OSError as error:
-            raise self._failure("deleted", name, error) from None
+        def delete() -> None:
+            self.guard()
+            with suppress(FileNotFoundError):
+                self.files.delete_file(self.path(name))
+
+        self._attempt("deleted", name, delete)
+
+    def _attempt(self, verb: str, name: str, request: Callable[[], T]) -> T:
+        """Repeat a request to remote storage until it works, is refused, or patience ends."""
+        started, pause, has_warned = time.monotonic(), 0.1, False
+        while True:
+            try:
+                return request()
+            except OSError as error:
+                reason = os.strerror(error.errno) if error.errno else str(error)
+            failure = f"{self.describe(name)} cannot be {verb}: {reason}"
+            waited = time.monotonic() - started
+            if self.is_local or waited >= self.patience or _REFUSAL.search(reason):
+                raise StoreError(failure)
+            if waited >= BRIEF_PATIENCE and not has_warned:
+                has_warned = True
+                logging.getLogger(__name__).warning(
+                    "%s. Trying again for up to %.0f s", failure, self.patience
+                )
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _parsed(self, name: str, parse: Callable[[bytes], T], advice: str = "") -> T | None:
+        # Arrow asks for an object's size and then for its bytes, and gives a torn copy if the
+        # object is replaced in between. So only a fault that repeats counts as damage.
+        for _ in range(1 if self.is_local else _READS):
+            content = self.read(name)
+            try:
+                return None if content is None else parse(content)
+            except (pa.ArrowException, OSError, ValueError, RecursionError) as error:
+                fault = str(error).strip()
+        raise StoreError(f"{self.describe(name)} is damaged ({fault}){advice}")
 
     def read_json(self, name: str) -> Any:
-        content = self.read(name)
-        try:
-            return None if content is None else json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise StoreError(f"{self.describe(name)} is damaged: {error}") from None
+        return self._parsed(name, json.loads)
 
     def write_json(self, name: str, value: Any, indent: int | None = 1) -> None:
         self.write(name, json.dumps(value, indent=indent).encode() + b"\n")
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table | None:
         """A Parquet file, with text as dictionaries; None if there is no such file."""
-        content = self.read(name)
-        if content is None:
-            return None
-        try:
-            metadata = pq.read_metadata(pa.BufferReader(content))
-            text = [c.name for c in metadata.schema if c.physical_type == "BYTE_ARRAY"]
-            file = pq.ParquetFile(
-                pa.BufferReader(content),
-                metadata=metadata,
-                read_dictionary=text,
-                page_checksum_verification=True,
-            )
-            if not {"instance", "setting_id", "restart"} <= set(metadata.schema.names):
-                raise pa.ArrowInvalid("it does not hold a sweep's columns")
-            return file.read(columns)
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise StoreError(
-                f"{self.describe(name)} is damaged ({str(error).strip()}). Move it out of the "
-                "folder; running the sweep again then restores what runs/ lacks"
-            ) from None
+        advice = (
+            ". Move it out of the folder; running the sweep again then restores what runs/ lacks"
+        )
+        return self._parsed(name, lambda content: _parse_table(content, columns), advice)
 
     def write_table(self, name: str, table: pa.Table) -> None:
         text = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
@@ -128,9 +161,19 @@ class Folder:
         )
         self.write(name, content.getvalue())
 
-    def _failure(self, verb: str, name: str, error: OSError) -> StoreError:
-        reason = os.strerror(error.errno) if error.errno else str(error)
-        return StoreError(f"{self.describe(name)} cannot be {verb}: {reason}")
+
+def _parse_table(content: bytes, columns: Sequence[str] | None) -> pa.Table:
+    metadata = pq.read_metadata(pa.BufferReader(content))
+    text = [column.name for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+    file = pq.ParquetFile(
+        pa.BufferReader(content),
+        metadata=metadata,
+        read_dictionary=text,
+        page_checksum_verification=True,
+    )
+    if not {"instance", "setting_id", "restart"} <= set(metadata.schema.names):
+        raise pa.ArrowInvalid("it does not hold a sweep's columns")
+    return file.read(columns)
 
 
 def _replace(path: Path, content: bytes) -> None:

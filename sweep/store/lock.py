@@ -6,23 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sweep.store import layout
+from sweep.store import layout, lease
 from sweep.store.folder import Folder, StoreError
-
-#: A writer updates status.json every few seconds, so after this long it counts as dead.
-SILENCE_SECONDS = 30.0
 
 
 @contextmanager
 def exclusive(folder: Folder) -> Iterator[None]:
-    busy = StoreError(
-        f"another sweep is writing to {folder.location}. Wait for it, or use another folder"
-    )
     if not folder.is_local:
-        status = folder.read_json(layout.STATUS)
-        if status and status["state"] == "running" and has_writer(folder, status["updated"]):
-            raise busy
-        yield
+        with lease.leased(folder):
+            yield
         return
     try:
         Path(folder.root).mkdir(parents=True, exist_ok=True)
@@ -32,13 +24,13 @@ def exclusive(folder: Folder) -> Iterator[None]:
     with file:
         # A reader holds the lock for an instant, to see whether a writer is alive.
         if not any(_try_lock(file.fileno(), fcntl.LOCK_EX, wait) for wait in (0, 0.01, 0.1, 0.2)):
-            raise busy
+            raise lease.busy(folder)
         yield
 
 
-def has_writer(folder: Folder, last_heard: float) -> bool:
+def has_writer(folder: Folder) -> bool:
     if not folder.is_local:
-        return time.time() - last_heard < SILENCE_SECONDS
+        return lease.is_held(folder)
     try:
         with Path(folder.path(layout.LOCK)).open("rb") as file:
             return not _try_lock(file.fileno(), fcntl.LOCK_SH)

@@ -1,11 +1,8 @@
 """The manifest: what a folder's rows were computed from, and whether more may join them."""
 
-import json
-import os
 import platform
 from collections.abc import Sequence
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from solvers.errors import InputError
@@ -16,6 +13,7 @@ from sweep.solutions import plain
 from sweep.spec import Spec
 from sweep.store import layout
 from sweep.store.folder import Folder
+from sweep.store.inputs import portable_source, portable_spec
 
 _PACKAGES = ("anneal-sweep", "numba", "numpy", "optuna", "pyarrow", "ray", "scipy")
 _IDENTITY = {"hash": "data, code or start", "target": "target", "tolerance": "tolerance"}
@@ -65,9 +63,9 @@ def update(
     for instance in instances:
         source = known.get(instance.name, {}).get("source") or _store_source(folder, instance)
         known[instance.name] = _describe(instance) | {"source": source}
-    tables = {key: plain(getattr(spec, key)) for key in ("seed", "restarts", "traces")}
-    tables["problem"] = [_with_role(known[instance.name]) for instance in instances]
-    tables |= {key: plain(value) for key in ("settings", "tune") if (value := getattr(spec, key))}
+    tables = portable_spec(
+        spec, {instance: known[instance.name]["source"] for instance in instances}
+    )
     earlier = [*stored["earlier_specs"], stored["spec"]] if stored else []
     manifest = {
         "format": layout.FORMAT_VERSION,
@@ -89,46 +87,11 @@ def _describe(instance: Instance) -> dict[str, Any]:
     return plain(facts) | {"role": instance.source.role, "hash": instance.digest}
 
 
-def _with_role(entry: dict[str, Any]) -> dict[str, Any]:
-    return entry["source"] | ({"role": "test"} if entry["role"] == "test" else {})
-
-
 def _store_source(folder: Folder, instance: Instance) -> dict[str, Any]:
-    """Copy the instance's files, and return a `[[problem]]` table that uses the copies."""
-    source, problem = instance.source, instance.problem
-    files = [file.resolve() for file in source.files()]
-    if isinstance(source.start, Path):
-        files.append(source.start.resolve())
-    common = Path(os.path.commonpath([file.parent for file in files])) if files else Path()
-
-    def copy_name(file: Path) -> str:
-        relative = file.resolve().relative_to(common).as_posix()
-        return f"inputs/{layout.file_stem(instance.name)}/{relative}"
-
-    for file in files:
-        folder.write(copy_name(file), file.read_bytes())
-    table = {"kind": source.kind, "name": instance.name}
-    for key, value in vars(source).items():
-        if key in ("name", "targets", "role") or value is type(source).model_fields[key].default:
-            continue
-        if isinstance(value, Path):
-            value = copy_name(value)
-        elif key == "object" and isinstance(value, str) and ".py:" in value:
-            file_name, _, attribute = value.rpartition(":")
-            value = f"{copy_name(Path(file_name))}:{attribute}"
-        table[key] = _storable(value)
-    if source.targets is not None:
-        table["target"] = problem.target
-        if "sense" in type(source).model_fields:
-            table["sense"] = problem.sense
+    table, files = portable_source(instance)
+    for name, file in files.items():
+        folder.write(name, file.read_bytes())
     return table
-
-
-def _storable(value: Any) -> Any:
-    try:
-        return json.loads(json.dumps(value, default=lambda array: array.tolist()))
-    except (TypeError, ValueError, AttributeError):
-        return f"<{type(value).__name__} given in Python>"
 
 
 def _versions() -> dict[str, str]:

@@ -17,7 +17,7 @@ from sweep.results import Status
 from sweep.solutions import plain
 from sweep.spec import Spec
 from sweep.store import layout, lock, manifest
-from sweep.store.folder import Folder, StoreError
+from sweep.store.folder import BRIEF_PATIENCE, Folder, StoreError
 from sweep.store.ledger import KEY_COLUMNS, Ledger, row_keys
 from sweep.store.segment import MAX_RUNS, Segment
 
@@ -174,7 +174,7 @@ def open_store(
             yield store
             state = "failed" if store.status.failed else "finished"
         except KeyboardInterrupt:
-            state = "interrupted"
+            state, folder.patience = "interrupted", BRIEF_PATIENCE
             raise
         finally:
             stop.set()

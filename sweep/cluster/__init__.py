@@ -1,0 +1,1 @@
+"""Sweeps as Ray jobs, which outlive the client that submits them."""

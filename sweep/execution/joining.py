@@ -1,0 +1,87 @@
+"""Joins a running Ray cluster, and watches it. Ray's own calls wait for minutes, or for ever."""
+
+import logging
+import os
+import socket
+import time
+from urllib.parse import urlsplit
+
+import ray
+from ray._raylet import GcsClient  # the only way to ask the head with a time limit
+
+from solvers.errors import InputError
+from sweep.execution.embedded import worker_environment
+from sweep.execution.token import TOKEN_ADVICE
+
+_ANSWER_SECONDS = 5.0
+_RECOUNT_SECONDS = 2.0
+_MISSED_ANSWERS = 4
+
+
+def join(address: str) -> None:
+    """`address` is the head's HOST:PORT, or "auto" for the cluster that this machine is in."""
+    try:
+        if address != "auto":
+            _knock(address)
+        environment = {"env_vars": worker_environment()}
+        ray.init(address=address, logging_level=logging.ERROR, runtime_env=environment)
+    except ray.exceptions.AuthenticationError:
+        reason = f"the token is missing or wrong. {TOKEN_ADVICE}"
+    except Exception as error:
+        reason = str(error).strip()
+    else:
+        return
+    raise InputError(f"cannot join the Ray cluster at {address}: {reason}")
+
+
+def _knock(address: str) -> None:
+    place = urlsplit(f"//{address}")
+    if "://" in address or not place.hostname or not place.port:
+        raise InputError(
+            "give the head's HOST:PORT (usually port 6379), or auto. "
+            "From outside the cluster, use `sweep submit` with http://HOST:8265"
+        )
+    try:
+        with socket.create_connection((place.hostname, place.port), _ANSWER_SECONDS) as line:
+            # Ray's head speaks HTTP/2, and answers its opening with a frame of settings.
+            line.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+            is_ray = os.environ.get("RAY_USE_TLS") or line.recv(9)[3:4] == b"\x04"
+    except OSError as error:
+        raise InputError(f"{error.strerror or error}. Is its head running there?") from None
+    if not is_ray:
+        raise InputError(
+            "that port is not a Ray head's (usually 6379). "
+            "For the dashboard's port, use `sweep submit`"
+        )
+
+
+class Census:
+    """Counts the CPUs of the cluster that this process has joined, and notices its end."""
+
+    def __init__(self) -> None:
+        self._address = ray.get_runtime_context().gcs_address
+        self._head = GcsClient(address=self._address)
+        self._cpus, self._counted, self._missed = 0, -float("inf"), 0
+
+    @property
+    def is_head_lost(self) -> bool:
+        return self._missed >= _MISSED_ANSWERS
+
+    def cpus(self) -> int:
+        if time.monotonic() - self._counted < _RECOUNT_SECONDS:
+            return self._cpus
+        try:
+            nodes = self._head.get_all_node_info(timeout=_ANSWER_SECONDS).values()
+        except ray.exceptions.RayError:
+            self._missed += 1
+        else:
+            alive = [node for node in nodes if node.state == node.ALIVE]
+            self._cpus = int(sum(node.resources_total.get("CPU", 0) for node in alive))
+            self._missed = 0
+        self._counted = time.monotonic()
+        if self.is_head_lost:
+            raise InputError(
+                f"the Ray head at {self._address} no longer answers. Finished work is saved; "
+                "once the cluster is back, the same command resumes"
+            )
+        return self._cpus

@@ -1,0 +1,129 @@
+"""The right to write to a folder in object storage, which has no locks.
+
+A writer keeps a claim file of its own fresh, and may begin once it has seen no other fresh claim
+*after* writing its own. Of two that begin together, at least one therefore sees the other. Ages
+come from the storage's clock, so the writers' clocks need not agree.
+"""
+
+import copy
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sweep.store.folder import BRIEF_PATIENCE, Folder, StoreError
+
+#: A claim that has not been renewed for this long is a dead writer's.
+LEASE_SECONDS = 20.0
+#: How long a writer waits for storage that has gone away.
+WRITER_PATIENCE = 600.0
+_CLAIMS, _OWNER = ".lease/claims", ".lease/owner"
+# As shares of the lease. What is left after `_TRUSTED` lets a write that has begun arrive.
+_RENEWAL, _TRUSTED = 0.1, 0.4
+
+
+def busy(folder: Folder) -> StoreError:
+    return StoreError(
+        f"another sweep is writing to {folder.location}. Wait for it, or use another folder"
+    )
+
+
+def is_held(folder: Folder) -> bool:
+    return any(time.time() - at < LEASE_SECONDS for at in folder.modified(_CLAIMS).values())
+
+
+class _Lease:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = copy.copy(folder)  # without the guard, which is this lease
+        self._id = secrets.token_hex(8)
+        self._claim = f"{_CLAIMS}/{self._id}"
+        self._renewed = 0.0
+        self._renewing = threading.Lock()
+        self._is_lost = False
+
+    def acquire(self) -> None:
+        if not self._outwait_rivals():
+            raise busy(self._folder)
+        self._folder.write(_OWNER, self._id.encode())
+
+    def _outwait_rivals(self) -> bool:
+        """Lodge the claim. False if another writer shows life, by renewing its own."""
+        first_seen: dict[str, float] = {}
+        while True:
+            started = time.time()
+            self._folder.write(self._claim, b"")
+            claims = self._folder.modified(_CLAIMS)
+            now = claims.pop(self._claim, None)
+            rivals = {n: at for n, at in claims.items() if now and now - at < LEASE_SECONDS}
+            if now is not None and not rivals:
+                for name in claims:
+                    self._folder.delete(name)
+                self._renewed = started
+                return True
+            self._folder.delete(self._claim)
+            if any(first_seen.setdefault(name, at) != at for name, at in rivals.items()):
+                return False
+            # The jitter parts two writers that began together.
+            time.sleep(_RENEWAL * LEASE_SECONDS * (0.25 + secrets.randbelow(100) / 200))
+
+    @property
+    def _age(self) -> float:
+        # The wall clock, because the monotonic one stands still while a laptop sleeps.
+        return abs(time.time() - self._renewed) / LEASE_SECONDS
+
+    def _renew(self) -> None:
+        started = time.time()
+        self._folder.write(self._claim, b"")
+        if self._age < 2 * _TRUSTED:
+            self._renewed = started
+            return
+        # The claim may have run out, and another writer may have come, and even gone.
+        lapsed = self._renewed
+        try:
+            is_alone = self._outwait_rivals()
+            self._is_lost = not is_alone or self._folder.read(_OWNER) != self._id.encode()
+        except BaseException:
+            self._renewed = lapsed
+            raise
+
+    def guard(self) -> None:
+        """Return only when no other writer can begin for some time."""
+        with self._renewing:
+            try:
+                while not self._is_lost and self._age >= _TRUSTED:
+                    self._renew()
+            except StoreError as error:
+                # To the write that asks, this is a fault like its own, to be waited out.
+                raise OSError(str(error).partition(": ")[2]) from None
+            if self._is_lost:
+                raise StoreError(
+                    f"another sweep took over {self._folder.location} while this one was out of "
+                    "touch, so this one has stopped"
+                )
+
+    def keep_renewing(self, stop: threading.Event) -> None:
+        while not stop.wait(_RENEWAL * LEASE_SECONDS):
+            with self._renewing, suppress(StoreError):
+                if self._is_lost or stop.is_set():
+                    return
+                self._renew()
+
+    def release(self) -> None:
+        with self._renewing, suppress(StoreError):  # a claim that stays runs out by itself
+            self._folder.delete(self._claim)
+
+
+@contextmanager
+def leased(folder: Folder) -> Iterator[None]:
+    """Be the folder's one writer. Its writes wait out a fault, and fail if the lease is lost."""
+    lease, stop, unguarded = _Lease(folder), threading.Event(), folder.guard
+    lease.acquire()
+    folder.guard, folder.patience = lease.guard, WRITER_PATIENCE
+    threading.Thread(target=lease.keep_renewing, args=(stop,), daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        folder.guard, folder.patience = unguarded, BRIEF_PATIENCE
+        lease.release()
