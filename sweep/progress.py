@@ -25,19 +25,25 @@ class Progress:
         self._console, self._has_bar = console, has_bar
         self._planned = self._done = self._failed = self._earlier = 0
         self._moves_planned = self._moves_done = 0
+        self._foreseen = self._moves_foreseen = 0
         self._best: Best | None = None
         self._warned: set[str] = set()
         self._started = self._last_line = time.monotonic()
 
     @property
     def moves_left(self) -> int:
-        return max(0, self._moves_planned - self._moves_done)
+        return max(0, self._moves_planned - self._moves_done) + self._moves_foreseen
 
     def expect(self, restarts: int, moves: int, done: int) -> None:
         self._planned += restarts + done
         self._earlier += done
         self._done += done
         self._moves_planned += moves
+
+    def foresee(self, restarts: int, moves: int) -> None:
+        """Replace the estimate of the work that is still to be planned."""
+        self._planned += restarts - self._foreseen
+        self._foreseen, self._moves_foreseen = restarts, moves
 
     def advance(self, runs: pa.Table, failed: int, best: Best | None) -> None:
         self._done += len(runs)
