@@ -23,6 +23,7 @@ _HOMES = {
     "serve": "sweep.report:serve",
     "status": "sweep.cluster.finding:status",
     "submit": "sweep.cluster.submitting:submit",
+    "tune": "sweep.tuning.running:tune",
     "write_report": "sweep.report:report",
 }
 __all__ = sorted(_HOMES)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import typer
 
 from solvers.errors import InputError
-from sweep.cli import analysis, catalogue, check, cluster, inspecting, running
+from sweep.cli import analysis, catalogue, check, cluster, inspecting, running, tuning
 
 app = typer.Typer(
     help="Measure which annealing schedule, α and T0 suit your problem.",
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for _command in (
     running.run,
+    tuning.tune,
     analysis.compare,
     inspecting.best,
     analysis.report,

@@ -1,0 +1,1 @@
+"""Searches for good settings with Optuna, and confirms the result on fresh seeds."""

@@ -1,0 +1,95 @@
+"""The `[tune]` table of a spec, and the samplers that it can name."""
+
+import copy
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import optuna
+from optuna import samplers
+from pydantic import BeforeValidator, Field
+
+from solvers.components import Model, Positive, Whole, plain_name
+from solvers.errors import InputError, unknown
+from sweep.tuning.objectives import OBJECTIVES
+
+DEFAULT_TRIALS, MAX_TRIALS, MAX_PARALLEL = 100, 10_000, 1_000
+
+#: Each is made from a seed and from whether the space is conditional.
+SAMPLERS: dict[str, Callable[[int, bool], samplers.BaseSampler]] = {
+    "tpe": lambda seed, conditional: samplers.TPESampler(
+        seed=seed, n_startup_trials=8, group=conditional
+    ),
+    # CMA-ES takes the numbers that every trial has, and leaves the rest to TPE.
+    "cma-es": lambda seed, conditional: samplers.CmaEsSampler(
+        seed=seed,
+        independent_sampler=samplers.TPESampler(seed=seed, n_startup_trials=8),
+        warn_independent_sampling=False,
+    ),
+    "qmc": lambda seed, conditional: samplers.QMCSampler(
+        seed=seed, scramble=True, warn_independent_sampling=False
+    ),
+    "random": lambda seed, conditional: samplers.RandomSampler(seed=seed),
+}
+_OTHER_NAMES = {"cmaes": "cma-es", "cma": "cma-es", "moves": "ert"}
+
+
+def _one_of(what: str, names: Any, value: Any) -> str:
+    name = _OTHER_NAMES.get(plain_name(str(value)), plain_name(str(value)))
+    if name not in names:
+        raise InputError(unknown(what, value, names))
+    return name
+
+
+def _sampler(value: Any) -> Any:
+    return value if isinstance(value, samplers.BaseSampler) else _one_of("sampler", SAMPLERS, value)
+
+
+def _objective(value: Any) -> str:
+    return _one_of("objective", OBJECTIVES, value)
+
+
+class Options(Model):
+    trials: Annotated[Whole, Field(ge=1, le=MAX_TRIALS)] | None = Field(
+        default=None, description="how many settings the sampler proposes"
+    )
+    sampler: Annotated[Any, BeforeValidator(_sampler)] = Field(
+        default="tpe", description="a name, or from Python any Optuna sampler"
+    )
+    objective: Annotated[str, BeforeValidator(_objective)] = Field(
+        default="mean", description="what makes one setting better than another"
+    )
+    max_seconds: Positive | None = Field(
+        default=None, description="start no further trials after this long"
+    )
+    parallel: Annotated[Whole, Field(ge=1, le=MAX_PARALLEL)] | None = Field(
+        default=None, description="how many trials are proposed at a time"
+    )
+
+    @property
+    def most_trials(self) -> int:
+        return self.trials or (MAX_TRIALS if self.max_seconds else DEFAULT_TRIALS)
+
+    @property
+    def sampler_name(self) -> str:
+        return self.sampler if isinstance(self.sampler, str) else type(self.sampler).__name__
+
+    def new_sampler(self, seed: int, conditional: bool) -> samplers.BaseSampler:
+        if isinstance(self.sampler, str):
+            return SAMPLERS[self.sampler](seed, conditional)
+        # The caller's own stays unused, so that passing it again replays the same study.
+        return copy.deepcopy(self.sampler)
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[None]:
+    """Keep Optuna from logging each trial, and from calling its features experimental."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -1,0 +1,197 @@
+"""A spec as a study: its space, its instances and the setting to beat. Checked at once."""
+
+import random
+import statistics
+from collections import Counter
+from typing import Any
+
+from solvers.errors import InputError
+from solvers.setting import Setting
+from sweep.instances import load_instances
+from sweep.plan import MAX_CELLS, check_keys, check_t_final_is_used
+from sweep.solutions import plain
+from sweep.spec import Spec
+from sweep.tuning.objectives import OBJECTIVES
+from sweep.tuning.options import Options
+from sweep.tuning.racing import plan_rounds
+from sweep.tuning.space import Parameter, Params, Space
+
+MAX_RESTARTS, MAX_CHOICES = 100_000, 1_000
+_PROBES, _SMALL_GRID = 1000, 32
+
+
+def _around_auto(low: float, high: float) -> dict[str, Any]:
+    return {"kind": "auto", "factor": {"low": low, "high": high, "log": True}}
+
+
+def _first(parameter: Parameter) -> Any:
+    return parameter.at(0)
+
+
+def _untuned(parameter: Parameter) -> Any:
+    """The point of the default space that is the default setting, or nearest to it."""
+    if parameter.name.endswith(".factor"):
+        return 1.0
+    return parameter.at(0.75 if parameter.name == "steps" else 0)
+
+
+class TuningPlan:
+    def __init__(self, spec: Spec) -> None:
+        try:
+            self.options = Options.parse(spec.tune)
+        except InputError as error:
+            raise InputError(f"tune: {error}") from None
+        # The manifest gets the name of a sampler, never the object.
+        named = {"sampler": self.options.sampler_name} if "sampler" in spec.tune else {}
+        self.spec = spec.model_copy(update={"tune": spec.tune | named})
+        self.objective = OBJECTIVES[self.options.objective]
+        self.instances = load_instances(spec)
+        # Early rounds of a race take the first few, so these must not be the smallest or alike.
+        self.train = sorted(self._with_role("train"))
+        random.Random(spec.seed).shuffle(self.train)
+        self.test = self._with_role("test")
+        self._check_instances()
+        self.problems = {instance.name: instance.problem for instance in self.instances}
+        self.lanes = min(self.problems[name].lanes for name in self.train)
+        # One miss in two restarts says next to nothing about a running time.
+        fewest = 4 if self.objective.counts_moves else 2
+        self.rounds = plan_rounds(self.train, spec.restarts, self.lanes, fewest)
+        #: The points that are tried before the sampler has its say.
+        self.opening: list[Params] = []
+        try:
+            self.settings = self._completed(spec.settings)
+            self.space = Space(self.settings)
+            self._check_space()
+        except InputError as error:
+            raise InputError(f"settings: {error}") from None
+        self.opening = self.space.grid(_SMALL_GRID) or self.opening
+        self.default = self._default()
+
+    def setting(self, values: dict[str, Any]) -> Setting:
+        """The setting for a point of the space. Raises `InputError` if it is unfit anywhere."""
+        setting = Setting.parse(values)
+        for instance in self.instances:
+            setting.check(instance.problem)
+        return setting
+
+    def usual_steps(self) -> int:
+        """The moves of an average restart, as far as that can be told beforehand."""
+        return round(statistics.mean(map(self.default.steps_on, self.problems.values())))
+
+    @property
+    def signature(self) -> dict[str, Any]:
+        """What steers the search. A folder's study goes on only while all of this stays."""
+        return {
+            "space": plain(self.settings),
+            "sampler": self.options.sampler_name,
+            "objective": self.options.objective,
+            "parallel": self.options.parallel,
+            "restarts": self.spec.restarts,
+            "training": self.train,
+        }
+
+    def _with_role(self, role: str) -> list[str]:
+        return [instance.name for instance in self.instances if instance.source.role == role]
+
+    def _check_instances(self) -> None:
+        if not self.train:
+            raise InputError('every problem has role = "test", so none is left to tune on')
+        if self.spec.restarts > MAX_RESTARTS:
+            raise InputError(f"restarts is {self.spec.restarts:,}; `tune` takes {MAX_RESTARTS:,}")
+        if (self.options.trials or 0) * len(self.instances) > MAX_CELLS:
+            raise InputError(f"trials times instances may be at most {MAX_CELLS:,}")
+        for instance in self.instances:
+            if self.objective.counts_moves and instance.problem.target is None:
+                raise InputError(
+                    f'tune: objective "ert" counts the moves to a target, and {instance.name} has '
+                    "none. Give its [[problem]] a target"
+                )
+
+    def _completed(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The settings in a fixed order, with the default space if they leave nothing open."""
+        check_keys(given)
+        settings = dict(given)
+        if not (written := Space(given)).parameters:
+            settings = self._default_space(Setting.parse(written.draw(_first)[1])) | given
+            self.opening = [Space(settings).draw(_untuned)[0]]
+        if self.objective.counts_moves:
+            settings.setdefault("stop_at_target", True)
+        return _sorted(settings)
+
+    def _default_space(self, fixed: Setting) -> dict[str, Any]:
+        problems = list(self.problems.values())
+        space: dict[str, Any] = {
+            "schedule": ["geometric", "linear", "lundy-mees"],
+            "t0": _around_auto(0.1, 4),
+        }
+        if fixed.schedule.uses_t_final:
+            # A continuous problem never freezes, so its last temperature is far less certain.
+            is_continuous = any(problem.widest_range for problem in problems)
+            space["t_final"] = _around_auto(*((1e-2, 1e5) if is_continuous else (0.2, 5)))
+        moves = [move for move in problems[0].moves if self._fits({"move": move}, fixed)]
+        if len(moves) > 1:
+            space["move"] = moves
+        if self.objective.counts_moves:
+            usual = statistics.median(problem.default_steps for problem in problems)
+            space["steps"] = {"low": max(1, usual // 100), "high": 4 * usual, "log": True}
+        return space
+
+    def _fits(self, values: dict[str, Any], base: Setting) -> bool:
+        try:
+            self.setting(base.given() | values)
+        except InputError:
+            return False
+        return True
+
+    def _check_space(self) -> None:
+        if not self.space.parameters:
+            raise InputError("all that could be tuned is fixed; give a list or a range")
+        for name, parameter in self.space.parameters.items():
+            if len(getattr(parameter, "labels", ())) > MAX_CHOICES:
+                raise InputError(f"{name} lists more than {MAX_CHOICES:,} values; use a range")
+        if "steps" in self.space.searched and not self.objective.counts_moves:
+            raise InputError(
+                "more steps always give a better result, so there is nothing to search. Give "
+                'steps one value, or set objective = "ert" under [tune] to count the moves'
+            )
+        check_t_final_is_used({key: self._valid_values(key) for key in self.settings})
+        reasons: Counter[str] = Counter()
+        chance = random.Random(0)
+        for _ in range(_PROBES):
+            try:
+                self.setting(self.space.draw(lambda parameter: parameter.at(chance.random()))[1])
+            except InputError as error:
+                reasons[str(error)] += 1
+            else:
+                return
+        raise InputError(reasons.most_common(1)[0][0])
+
+    def _valid_values(self, key: str) -> list[Any]:
+        """Part of a range may be invalid, but an option that is never valid is a mistake."""
+        valid = []
+        for values in self.space.alternatives(key):
+            errors = []
+            for value in values:
+                try:
+                    valid.append(getattr(Setting.parse({key: value}), key))
+                except InputError as error:
+                    errors.append(error)
+            if len(errors) == len(values):
+                raise errors[0]
+        return valid
+
+    def _default(self) -> Setting:
+        """What the spec gives with every searched key left out."""
+        _, values = self.space.draw(_first)
+        fixed = {key: value for key, value in values.items() if key not in self.space.searched}
+        try:
+            return self.setting(fixed)
+        except InputError:  # a fixed key needs one of the searched ones
+            return self.setting({key: fixed[key] for key in fixed.keys() & {"steps"}})
+
+
+def _sorted(value: Any) -> Any:
+    """The order of keys decides which random number each gets, so it must not be the writer's."""
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return [_sorted(item) for item in value] if isinstance(value, list) else value

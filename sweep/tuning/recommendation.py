@@ -1,0 +1,119 @@
+"""What a study concludes, and how that is put into words."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from solvers.components import Model
+from sweep.analysis.text import NOTHING, counted, number, printable
+from sweep.tuning.objectives import OBJECTIVES
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_MOST_ROWS = 20
+
+
+class Figure(NamedTuple):
+    """An estimate with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Measured(NamedTuple):
+    """The objective of one setting on one instance, in the instance's units or in moves."""
+
+    figure: Figure | None  # None where every restart failed, or none hit
+    restarts: int
+    failed: int
+
+
+class InstanceResult(Model):
+    instance: str
+    role: str
+    default: Measured
+    tuned: Measured | None
+
+
+class Recommendation(Model):
+    """Every figure here comes from restarts that had no part in choosing the setting."""
+
+    #: The `[settings]` table to use: the tuned one if `improved`, and otherwise the default.
+    settings: dict[str, Any]
+    improved: bool
+    objective: str
+    default_label: str
+    #: The best finalist and its trial; None if the search found nothing that works.
+    tuned_settings: dict[str, Any] | None
+    tuned_label: str | None
+    trial: int | None
+    #: Its lead over the default, on the test instances if there are any: in standard deviations
+    #: of a restart's result, or for "ert" the logarithm of how many times fewer moves it needs.
+    gain: Figure | None
+    instances: list[InstanceResult]
+
+    @property
+    def sentence(self) -> str:
+        advice = f"Use {self.tuned_label}" if self.improved else "Keep the default"
+        if self.gain is None:
+            return (
+                f"Tuning did not beat the default: it found no other setting that works. {advice}."
+            )
+        tests = sum(result.role == "test" for result in self.instances)
+        where = f"on {counted(tests, 'test instance')}" if tests else "on fresh seeds"
+        if OBJECTIVES[self.objective].counts_moves:
+            value, low, high = (number(math.exp(min(x, 700))) for x in self.gain)
+            size = f"reaches the target {value} times as fast"
+        else:
+            value, low, high = (f"{x:+.2f}" for x in self.gain)
+            size = f"leads by {value} standard deviations of a restart"
+        verdict = "beat" if self.improved else "did not beat"
+        return (
+            f"Tuning {verdict} the default {where}: its best setting {size} "
+            f"(95% interval {low} to {high}). {advice}."
+        )
+
+    def __str__(self) -> str:
+        return printable(self.sentence)
+
+    def __rich__(self) -> RenderableType:
+        from rich import box
+        from rich.console import Group
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for heading in ("instance", "role", "restarts", "default", "tuned"):
+            justify: Any = "left" if heading in ("instance", "role") else "right"
+            table.add_column(heading, justify=justify, overflow="fold")
+        shown = sorted(self.instances, key=lambda result: result.role != "test")[:_MOST_ROWS]
+        for result in shown:
+            named = [printable(result.instance), result.role, f"{result.default.restarts:,}"]
+            table.add_row(*map(Text, [*named, _written(result.default), _written(result.tuned)]))
+        notes = [f"default: {self.default_label}", f"tuned:   {self.tuned_label or NOTHING}"]
+        if hidden := len(self.instances) - len(shown):
+            notes.insert(0, f"and {counted(hidden, 'more instance')}, in tuning.json")
+        title = OBJECTIVES[self.objective].title.capitalize()
+        return Group(
+            Text(f"{title} on fresh seeds, with 95% intervals", style="bold"),
+            table,
+            *(Text(printable(note), style="dim") for note in notes),
+            Text(f"\n{self}", style="bold"),
+        )
+
+
+def _written(measured: Measured | None) -> str:
+    if measured is None:
+        return NOTHING
+    failures = f", {measured.failed:,} failed" if measured.failed else ""
+    if measured.figure is None:
+        return ("no result" if measured.failed else "no hit") + failures
+    value, low, high = measured.figure
+    digits = 7
+    if value and high > low:
+        digits = max(2, 2 + math.floor(math.log10(abs(value)) - math.log10(high - low)) + 1)
+    value_text, low_text, high_text = (number(x, digits) for x in measured.figure)
+    return f"{value_text} ({low_text} to {high_text}){failures}"
