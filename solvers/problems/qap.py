@@ -94,7 +94,6 @@ class Qap(Problem):
 
     kind = "qap"
     moves = {"swap": ("fixed",)}  # noqa: RUF012
-    climb_rates = (0.1, 0.002)
 
     def __init__(self, flows: Any, distances: Any) -> None:
         self.flows, self.distances = _square(flows, "flows"), _square(distances, "distances")
@@ -111,6 +110,12 @@ class Qap(Problem):
     def read(cls, path: str | os.PathLike[str]) -> Self:
         """Read a QAPLIB file."""
         return cls(*read_qaplib(Path(path)))
+
+    @property
+    def climb_rates(self) -> tuple[float, float]:  # type: ignore[override]
+        # Where a few entries dominate, they fall into place while the rest is still hot.
+        dominance = max(m.std() / (np.abs(m).mean() or 1.0) for m in (self.flows, self.distances))
+        return float(np.clip(0.06 * dominance**1.3, 0.03, 0.26)), 0.003
 
     @property
     def default_steps(self) -> int:

@@ -13,7 +13,6 @@ from solvers.problems.spins.limits import SLOTS
 _MOST_LANE_BYTES = 1 << 28
 # Fewer would gain too little to pay for compiling a second kernel.
 _FEWEST_SIDE_BY_SIDE = 9
-_SAMPLE = 2000
 
 
 class Layout(NamedTuple):
@@ -35,19 +34,6 @@ class Layouts:
     def couplings(self) -> Couplings:
         couplings = couplings_of(self.energy)
         return couplings.as_type(couplings.narrowest_type())
-
-    @cached_property
-    def sample_first(self) -> "Layouts":
-        """The same model, renumbered so that a sweep begins with a random sample of its spins."""
-        energy = self.energy
-        rank = np.ones(energy.size)
-        rank[energy.rows] = rank[energy.columns] = 0
-        coupled = np.flatnonzero(rank == 0)
-        sample = np.random.default_rng(0).permutation(coupled)[:_SAMPLE]
-        rank[sample] = -1 - np.arange(len(sample))
-        numbers = np.empty(energy.size, np.uint32)
-        numbers[np.argsort(rank, kind="stable")] = np.arange(energy.size)
-        return Layouts(energy._replace(rows=numbers[energy.rows], columns=numbers[energy.columns]))
 
     def fastest(self, restarts: int) -> Layout:
         size, weights = self.energy.size, self.couplings.weights

@@ -12,11 +12,12 @@ from solvers.problems.base import Problem, Sense
 from solvers.problems.spins.energy import Energy
 from solvers.problems.spins.lanes import Lanes
 from solvers.problems.spins.layouts import Layouts
-from solvers.problems.spins.limits import SLOTS
+from solvers.problems.spins.limits import GOLDEN, SLOTS
 from solvers.problems.spins.matrices import edge_terms, matrix_terms, real_array, with_linear
 from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 
 _LARGEST_TOTAL = 1e290
+_SCATTERED = 2000
 
 
 class _Options(Model):
@@ -28,7 +29,6 @@ class SpinProblem(Problem):
     """A sum of terms in one or two variables that have two values each."""
 
     moves = {"flip": ("fixed",)}  # noqa: RUF012
-    climb_rates = (0.1, 0.002)
     #: What a variable is when its bit is clear, and when it is set.
     values: ClassVar[tuple[int, int]]
     #: `by_parity`, `on` and `off` of the `Energy`.
@@ -44,11 +44,12 @@ class SpinProblem(Problem):
                 raise InputError(
                     f"weights must be finite numbers that add up to less than {_LARGEST_TOTAL:g}"
                 )
+        self._places = _places_in_sweep(terms)
         by_parity, on, off = self.form
         energy = Energy(
             int(terms.size),
-            terms.rows.astype(np.uint32),
-            terms.columns.astype(np.uint32),
+            self._places[terms.rows],
+            self._places[terms.columns],
             terms.values.astype(np.float64),
             by_parity,
             *(self.sign * number for number in (on, off, options.offset)),
@@ -61,6 +62,20 @@ class SpinProblem(Problem):
         return self._layouts.fastest(SLOTS).lanes
 
     @property
+    def climb_rates(self) -> tuple[float, float]:  # type: ignore[override]
+        couplings = self._layouts.couplings
+        weights = np.abs(couplings.weights.astype(np.float64))
+        if not len(weights):
+            return 0.1, 0.001
+        starts = couplings.starts[:-1][np.diff(couplings.starts) > 0]
+        strengths = np.sqrt(np.add.reduceat(weights**2, starts))  # a spin's typical field, in units
+        usual = float(strengths.mean())
+        # Hubs freeze while the rest is still hot. Finely graded fields allow tiny climbs, which
+        # raise the rate throughout, also long after the search is over.
+        for_hubs = min(0.18, 0.055 * float(strengths.max()) / usual)
+        return max(for_hubs, min(0.12, 0.035 + 0.006 * usual)), 0.006 if usual > 16 else 0.001
+
+    @property
     def default_steps(self) -> int:
         return min(1000 * self.size, max(100_000_000, 100 * self.size))
 
@@ -68,14 +83,8 @@ class SpinProblem(Problem):
         given = np.empty(0, np.int8) if self.start is None else self.start
         return self._layouts.engine(self._layouts.fastest(restarts), given)
 
-    def without_start(self) -> Self:
-        # Pilots run on this, and their short walks would otherwise see only the first spins.
-        other = super().without_start()
-        other._layouts = self._layouts.sample_first
-        return other
-
     def solution(self, state: np.ndarray) -> Any:
-        values = np.array(self.values)[state]
+        values = np.array(self.values)[state[self._places]]
         if self.labels is None:
             return values
         return dict(zip(self.labels, values.tolist(), strict=True))
@@ -92,10 +101,28 @@ class SpinProblem(Problem):
         clear, set_ = self.values
         if not np.isin(values, self.values).all():
             raise InputError(f"start must hold only {clear} and {set_}")
-        return (values == set_).astype(np.int8)
+        bits = np.empty(self.size, np.int8)
+        bits[self._places] = values == set_
+        return bits
 
     def content(self) -> list[Any]:
-        return [*self._layouts.energy, self.labels]
+        return [*self._layouts.energy, self._places, self.labels]
+
+
+def _places_in_sweep(terms: Terms) -> np.ndarray:
+    """When each variable has its turn.
+
+    A scattered sample goes first, since T0 methods judge by the first few moves. The rest keep
+    their order, which often has neighbours close in memory.
+    """
+    is_used = np.zeros(terms.size, np.bool_)
+    is_used[terms.rows] = is_used[terms.columns] = True
+    used = np.flatnonzero(is_used)
+    sample = used[np.argsort(used * GOLDEN % 2**32)[:_SCATTERED]]
+    order = np.concatenate([sample, np.delete(np.arange(terms.size), sample)])
+    places = np.empty(terms.size, np.uint32)
+    places[order] = np.arange(terms.size)
+    return places
 
 
 class MaxCut(SpinProblem):
