@@ -6,7 +6,7 @@ from solvers.engine.logarithm import ln
 
 
 class Acceptance(Component):
-    """A rule. `threshold` is compiled, and gets `u` uniform on (0, 1)."""
+    """A rule. `threshold` is compiled, gets `u` uniform on (0, 1), and is at most T/√u."""
 
     @staticmethod
     def threshold(temperature: float, u: float) -> float:

@@ -91,9 +91,13 @@ class Chain(NamedTuple):
                 size = fixed_size + per_degree * temperature
             delta, move = walker.propose(state, rng, size)
             delta *= sign
+            u = rng.random()
+            # No rule's threshold exceeds T/√u, which settles most moves without a logarithm.
+            is_near = delta * abs(delta) * u <= temperature * temperature
+            is_taken = is_near and -inf < delta <= threshold(rule, temperature, u)
             # From a state without a finite cost any move is taken, to find a way out.
-            if not (-inf < delta <= threshold(rule, temperature, rng.random()) or cost == inf):
-                blocked += not -inf < delta < inf
+            if not is_taken and cost < inf:
+                blocked += not abs(delta) < inf
                 continue
 
             accepted += 1

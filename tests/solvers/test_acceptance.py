@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from solvers import Benchmark, Queens, Tsp, anneal
+from solvers.acceptance import ACCEPTANCES
 from tests.solvers.truth import final_costs, tour_length
 
 POINTS = np.random.default_rng(4).random((6, 2))
@@ -42,6 +43,11 @@ def test_rules_without_chance(rule, largest_rise):
     setting = {"acceptance": rule, "schedule": "constant", "t0": 2, "move": "row"}
     trace = anneal(Queens(200), steps=3000, trace_points=3000, **setting).trace
     assert np.diff(trace["cost"]).max() == largest_rise
+
+
+@pytest.mark.parametrize("rule", ACCEPTANCES, ids=lambda rule: rule.kind)
+def test_thresholds_stay_under_the_bound_that_the_loop_relies_on(rule):
+    assert all(rule.threshold(3.0, u) <= 3 / np.sqrt(u) for u in np.geomspace(1e-16, 0.9999, 500))
 
 
 def test_huge_changes_at_a_tiny_temperature_do_not_overflow():
