@@ -235,7 +235,9 @@ def _counts(
     failed = np.bincount(failures, minlength=len(sample.settings["budget"]))[code]
     runs = layout.counts.sum(axis=1)
     expected = max(runs.max(), sample.planned_restarts * len(instances))
-    return {"runs": runs, "failed": failed, "missing": (expected - runs - failed).clip(0)}
+    # A tuning gives unequal restarts on purpose.
+    missing = (expected - runs - failed).clip(0) * (not sample.tuned)
+    return {"runs": runs, "failed": failed, "missing": missing}
 
 
 def _summaries(rows: Rows, layout: Layout) -> dict[str, np.ndarray]:

@@ -96,6 +96,14 @@ def _instance_figures(
     }
 
 
+def _tuning(results: Results) -> dict[str, go.Figure]:
+    if "tuning" not in results.manifest:
+        return {}
+    from sweep.tuning.figures import tuning_figures  # Imports Optuna.
+
+    return tuning_figures(results)
+
+
 def _shortened(solution: Any) -> str:
     text = json.dumps(solution)
     return text[:MOST_SOLUTION_CHARACTERS] + "…" * (len(text) > MOST_SOLUTION_CHARACTERS)
@@ -138,7 +146,9 @@ def gather(comparison: Comparison) -> Content:
             )
         )
     diagnoses = summarise(found, set(names))
-    return Content(comparison, rows_per_budget, diagnoses, _overview(comparison), views, {})
+    return Content(
+        comparison, rows_per_budget, diagnoses, _overview(comparison), views, _tuning(results)
+    )
 
 
 def figures(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from sweep.report.style import INK, PALETTE, figure
+from sweep.report.style import INK, PALETTE, figure, plain
 from sweep.results import Results
 
 LARGEST_DRAWN = 20_000
@@ -98,7 +98,7 @@ def solution(results: Results, best: dict[str, Any], found_by: str) -> go.Figure
         return None
     return figure(
         f"Best {what}: {best['best']:,.10g}",
-        f"Found by restart {best['restart']} of {found_by}.",
+        f"Found by restart {best['restart']} of {plain(found_by)}.",
         traces,
         showlegend=False,
         height=394,

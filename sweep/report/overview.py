@@ -119,6 +119,8 @@ def heat_map(comparison: Comparison, ranking: Ranking) -> go.Figure | None:
     grid = Layout(row, column, np.zeros_like(row))
     means = grid.means(ranking.columns["mean"])
     filled = ~np.isnan(means)
+    if filled.sum() == max(filled.shape):  # The factors are not crossed.
+        return None
     bounds = grid.sums(ranking.is_lower_bound) > 0
 
     # Colour follows the order, which a few terrible cells cannot flatten.

@@ -73,10 +73,9 @@ def labelled_rows(labels: list[str]) -> dict[str, Any]:
                 "text": plain(label),
                 "xref": "paper",
                 "x": 0,
-                "y": row,
+                "y": row - 0.13,
                 "xanchor": "left",
                 "yanchor": "bottom",
-                "yshift": 5,
                 "showarrow": False,
                 "font": {"size": 11},
             }

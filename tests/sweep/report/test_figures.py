@@ -56,3 +56,14 @@ def test_one_short_run_still_gets_its_figures(tmp_path, problem):
     spec = {"restarts": 1, "problem": [problem | {"name": "x"}], "settings": {"steps": 5}}
     figures = sweep.figures(sweep.run(spec, tmp_path, workers=0, progress=False))
     assert {"solution/x", "convergence/x"} <= figures.keys()
+
+
+def test_a_tuning_shows_its_search(tmp_path):
+    spec = {
+        "problem": [{"kind": "tsp", "cities": 20}],
+        "settings": {"steps": 1000, "t0": {"low": 0.01, "high": 10.0, "log": True}},
+        "tune": {"trials": 4},
+    }
+    sweep.tune(spec, tmp_path, workers=0, progress=False)
+    assert {"ranking", "history"} <= sweep.figures(tmp_path).keys()
+    assert "<h2>Tuning</h2>" in sweep.write_report(tmp_path, tmp_path / "r.html").read_text("utf-8")
