@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from benchmarks.public import listed
+from benchmarks.tables import print_table
 from solvers import MaxCut, Qap, Qubo, anneal
 from solvers.problems.base import Problem
 
@@ -34,16 +35,16 @@ def gaps_within_budget(problem: Problem) -> tuple[np.ndarray, float]:
     return gaps, spent
 
 
+def row(name: str) -> list[str]:
+    problem = load(name)
+    gaps, seconds = gaps_within_budget(problem)
+    counts = (f"{count:,.0f}" for count in (problem.target, len(gaps), np.sum(gaps <= 0)))
+    return [name, *counts, f"{gaps.min():.2%}", f"{gaps.mean():.2%}", f"{seconds:.2f}"]
+
+
 def main() -> None:
-    print("| Instance | Listed | Best gap | Mean gap | Restarts | Reach it | CPU seconds |")
-    print("|---" * 7 + "|")
-    for name in (*QUBOS, *GRAPHS, *QAPS):
-        problem = load(name)
-        gaps, seconds = gaps_within_budget(problem)
-        print(
-            f"| {name} | {problem.target:,.0f} | {gaps.min():.2%} | {gaps.mean():.2%} "
-            f"| {len(gaps):,} | {np.sum(gaps <= 0)} | {seconds:.2f} |"
-        )
+    header = ["Instance", "Listed", "Restarts", "Reach it", "Best gap", "Mean gap", "CPU seconds"]
+    print_table(header, map(row, (*QUBOS, *GRAPHS, *QAPS)))
 
 
 if __name__ == "__main__":

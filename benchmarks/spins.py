@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.public import listed
-from solvers import Ising, anneal
-from solvers.problems.spins import MaxCut
+from benchmarks.tables import print_table
+from solvers import Ising, MaxCut, anneal
 from solvers.readers.quadratic import Terms, read_gset
 
 GSET = ("G1", "G11", "G14", "G22", "G55")
@@ -113,45 +113,36 @@ def time_to_solution(cuts: np.ndarray, wanted: float, seconds: float) -> tuple[f
 
 def print_speeds(all_cases: list[Case]) -> list[Sample]:
     theirs, betas = zip(*(dwave(case.terms) for case in all_cases), strict=True)
-    print(
-        "| Instance | dwave-samplers, M/s | OpenJij, M/s | Ours, M/s | Ratio | Ratio, AVX2 "
-        "| Ratio, one restart | Mean energy: dwave-samplers | Ours |\n" + "|---" * 9 + "|"
-    )
-    ratios = []
-    rows = zip(all_cases, theirs, betas, ours_with_avx2(list(betas)), strict=True)
-    for (name, terms), peer, beta, avx2 in rows:
+    with_avx2 = ours_with_avx2(list(betas))
+    speeds, qualities, ratios = [], [], []
+    for (name, terms), peer, beta, avx2 in zip(all_cases, theirs, betas, with_avx2, strict=True):
         other, wide, single = openjij(terms, beta), ours(terms, beta), ours(terms, beta, 1)
         fastest = min(peer.seconds, other)
         ratios.append(fastest / wide.seconds)
-        speeds = (SWEEPS * terms.size / 1e6 / s for s in (peer.seconds, other, wide.seconds))
-        means = (
-            f"{energies.mean():.1f} ± {energies.std(ddof=1) / len(energies) ** 0.5:.1f}"
-            for energies in (peer.energies, wide.energies)
-        )
-        print(
-            f"| {name} | {' | '.join(f'{speed:,.0f}' for speed in speeds)} | {ratios[-1]:.1f} "
-            f"| {fastest / avx2:.1f} | {peer.seconds / single.seconds:.1f} | {' | '.join(means)} |"
-        )
-    print(f"\nGeometric mean ratio on Gset: {np.exp(np.log(ratios[: len(GSET)]).mean()):.1f}\n")
+        rates = (SWEEPS * terms.size / 1e6 / s for s in (peer.seconds, other, wide.seconds))
+        gains = (ratios[-1], fastest / avx2, peer.seconds / single.seconds)
+        speeds.append([name, *(f"{r:,.0f}" for r in rates), *(f"{gain:.1f}×" for gain in gains)])
+        qualities.append([name, mean_and_error(peer.energies), mean_and_error(wide.energies)])
+    names = ["dwave-samplers, M/s", "OpenJij, M/s", "Ours, M/s"]
+    print_table(["Instance", *names, "Ratio", "With AVX2", "One restart"], speeds)
+    print(f"Geometric mean ratio on Gset: {np.exp(np.log(ratios[: len(GSET)]).mean()):.1f}×\n")
+    print_table(["Instance", "Mean energy, dwave-samplers", "Mean energy, ours"], qualities)
     return list(theirs)
 
 
-def print_times_to_solution(graphs: list[Case], theirs: list[Sample]) -> None:
-    print(
-        "| Graph | Success: dwave-samplers | Ours | Time to solution, ms: dwave-samplers | Ours "
-        "| Ratio |\n" + "|---" * 6 + "|"
-    )
-    for (name, terms), peer in zip(graphs, theirs, strict=False):
-        wanted = GOOD_ENOUGH * listed(name)[1]
-        peer_cuts = (terms.values.sum() - peer.energies) / 2
-        peer_rate, peer_time = time_to_solution(peer_cuts, wanted, peer.seconds)
-        restarts = 4 * RESTARTS
-        result, seconds, _ = timed(lambda: anneal(MaxCut(terms), restarts=restarts))  # noqa: B023
-        rate, our_time = time_to_solution(result.costs, wanted, seconds / restarts)
-        print(
-            f"| {name} | {peer_rate:.0%} | {rate:.0%} | {peer_time * 1e3:.1f} "
-            f"| {our_time * 1e3:.2f} | {peer_time / our_time:.0f} |"
-        )
+def mean_and_error(values: np.ndarray) -> str:
+    return f"{values.mean():,.1f} ± {values.std(ddof=1) / len(values) ** 0.5:.1f}"
+
+
+def solution_times(graph: Case, peer: Sample) -> list[str]:
+    name, terms = graph
+    wanted, restarts = GOOD_ENOUGH * listed(name)[1], 4 * RESTARTS
+    peer_cuts = (terms.values.sum() - peer.energies) / 2
+    peer_rate, peer_time = time_to_solution(peer_cuts, wanted, peer.seconds)
+    result, seconds, _ = timed(lambda: anneal(MaxCut(terms), restarts=restarts))
+    rate, our_time = time_to_solution(result.costs, wanted, seconds / restarts)
+    times = f"{peer_time * 1e3:,.1f}", f"{our_time * 1e3:.2f}", f"{peer_time / our_time:.0f}×"
+    return [name, f"{peer_rate:.0%}", f"{rate:.0%}", *times]
 
 
 def main() -> None:
@@ -160,7 +151,16 @@ def main() -> None:
         pairs = zip(all_cases, json.loads(sys.argv[1]), strict=True)
         print(json.dumps([ours(case.terms, betas).seconds for case, betas in pairs]))
         return
-    print_times_to_solution(all_cases[: len(GSET)], print_speeds(all_cases))
+    theirs = print_speeds(all_cases)
+    header = [
+        "Graph",
+        "Success, dwave-samplers",
+        "Success, ours",
+        "Theirs, ms",
+        "Ours, ms",
+        "Ratio",
+    ]
+    print_table(header, map(solution_times, all_cases[: len(GSET)], theirs))
 
 
 if __name__ == "__main__":
