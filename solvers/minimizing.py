@@ -12,8 +12,9 @@ from pydantic import Field
 
 from solvers.components import Count, Model, Number, Whole
 from solvers.errors import InputError, unknown
+from solvers.problems.continuous.descent import Limits
 from solvers.problems.continuous.function import Function
-from solvers.problems.continuous.polishing import Polisher
+from solvers.problems.continuous.polishing import polish, polish_with_scipy
 from solvers.resolving import resolve
 from solvers.running import run
 from solvers.setting import Setting
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
 
 # Evaluations per variable. Greedy descents settle the easy cases, and ever longer anneals follow.
-_DESCENTS = (15, 400)
+_DESCENTS = {False: (620,), True: (5, 20, 95, 500)}  # by whether a local search follows each
 _FIRST_ANNEAL = 500
 _SHORTEST_ANNEAL = 500  # evaluations in all: fewer would go mostly to the pilot
 _GREEDY = {"acceptance": "greedy", "schedule": "constant", "t0": 1.0}
@@ -47,6 +48,15 @@ class _Ending(BaseException):
 
 
 class _StrictFunction(Function):
+    """The function of one call, during which its code stays the same and its errors are final."""
+
+    def __init__(self, function: Callable[..., Any], bounds: Any, args: tuple[Any, ...]) -> None:
+        super().__init__(function, bounds, args)
+        self._call_class = super().call_class() if self.is_native else None
+
+    def call_class(self) -> Any:
+        return self._call_class
+
     @contextmanager
     def surroundings(self) -> Iterator[None]:
         try:
@@ -136,7 +146,7 @@ def minimize(
         x=x,
         fun=float(lowest[0]),
         nfev=int(calls[0]),
-        njev=search.polisher.gradients if search.polisher else 0,
+        njev=search.gradients,
         nhev=0,
         nit=-(-search.moves // (2 * problem.size)),
         success=ending.success,
@@ -158,8 +168,7 @@ class _Search:
         self.setting.check(problem)
         self.deadline = time.monotonic() + (self.setting.max_seconds or math.inf)
         self.memo: Memo = {}
-        self.moves = 0
-        self.polisher: Polisher | None = None
+        self.moves = self.gradients = 0
         self.reported = math.inf
 
     @property
@@ -167,17 +176,16 @@ class _Search:
         return self.options.maxfun - self.tally.calls[0]
 
     def run(self, polishing: dict[str, Any] | None) -> None:
-        if polishing is not None:
-            self.polisher = Polisher(self.problem, polishing, self._check_limits)
+        """`polishing` has the keywords of the local search, or is None for no such search."""
         polished = math.inf
-        for problem, keys in self._stages():
+        for problem, keys in self._stages(_DESCENTS[polishing is not None]):
             x, cost = self._anneal(problem, keys)
             self._take_stock(_ANNEALING)
-            if self.polisher and cost < math.inf and not math.isclose(cost, polished):
-                polished = self.polisher.polish(x, cost)
+            if polishing is not None and cost < math.inf and not math.isclose(cost, polished):
+                polished = self._polish(x, cost, polishing)
                 self._take_stock(_POLISHING)
 
-    def _stages(self) -> Iterator[tuple[Function, dict[str, Any]]]:
+    def _stages(self, descents: tuple[int, ...]) -> Iterator[tuple[Function, dict[str, Any]]]:
         problem, size = self.problem, self.problem.size
         left = max(1, 2 * size * self.options.maxiter)
         if self.setting.steps or self.options.restarts:
@@ -185,28 +193,40 @@ class _Search:
             for _ in range(count):
                 yield problem, self.keys | {"steps": self.setting.steps or max(1, left // count)}
             return
-        is_default = self.keys.keys() <= {"stop_at_target", "max_seconds"}
-        for per_variable in _DESCENTS if is_default else ():
-            steps = per_variable * size
-            steps = (
-                left if left - steps < _SHORTEST_ANNEAL and per_variable > _DESCENTS[0] else steps
-            )
-            if steps := min(steps, left):
-                yield problem, self.keys | _GREEDY | {"steps": steps}
-            left -= steps
-            if self.tally.lowest[0] < math.inf:
-                problem = problem.having(self.tally.x)
+        if self.keys.keys() <= {"stop_at_target", "max_seconds"}:
+            lengths = [per_variable * size for per_variable in descents]
+            if left - sum(lengths) < _SHORTEST_ANNEAL:
+                lengths[-1] = left
+            for steps in lengths:
+                if left > 0:
+                    yield problem, self.keys | _GREEDY | {"steps": min(steps, left)}
+                left -= steps
+                if self.tally.lowest[0] < math.inf:
+                    problem = problem.having(self.tally.x)
+            problem = problem.without_start()
         steps = max(_FIRST_ANNEAL * size, _SHORTEST_ANNEAL)
-        problem = problem.without_start() if is_default else problem
         while left > 0:
             steps = left if left < 2.5 * steps else steps
             yield problem, self.keys | {"steps": steps}
             left, steps, problem = left - steps, 2 * steps, problem.without_start()
 
+    def _polish(self, x: np.ndarray, cost: float, keywords: dict[str, Any]) -> float:
+        problem = self.problem
+        if keywords:
+            cost, gradients = polish_with_scipy(problem, x, keywords, self._check_limits)
+        else:
+            enough = problem.hit_cost if self.setting.stop_at_target else -math.inf
+            iterations = min(max(20 * problem.size, 200), 1000)
+            limits = Limits(self.options.maxfun, enough, self.deadline, iterations)
+            cost, gradients = polish(problem, x, cost, limits)
+        self.gradients += gradients
+        return cost
+
     def _anneal(self, problem: Function, keys: dict[str, Any]) -> tuple[np.ndarray, float]:
         if self.deadline < math.inf:
             keys["max_seconds"] = max(self.deadline - time.monotonic(), 1e-6)
         steps = keys["steps"] = int(max(1, min(keys["steps"], self.calls_left - 4)))
+        keys = {"cool_every": steps} | keys if keys.get("schedule") == "constant" else keys
         resolved = resolve(problem, Setting.parse(keys), self.memo)
         if (fewer := int(max(1, min(steps, self.calls_left - 4)))) < steps:  # the pilot took some
             resolved = resolved._replace(budget=resolved.budget._replace(steps=fewer))
@@ -224,10 +244,10 @@ class _Search:
                 raise _Ending("Callback function requested to stop early by returning True")
         self._check_limits()
 
-    def _check_limits(self, calls: int = 1) -> None:
+    def _check_limits(self) -> None:
         if self.setting.stop_at_target and self.tally.lowest[0] <= self.problem.hit_cost:
             raise _Ending("The target was reached")
-        if self.calls_left < calls:
+        if self.calls_left < 1:
             raise _Ending("Maximum number of function calls reached", success=False)
         if time.monotonic() >= self.deadline:
             raise _Ending("The time limit was reached", success=False)

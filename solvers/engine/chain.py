@@ -25,7 +25,7 @@ class Walk(NamedTuple):
 
 @compiled
 class Chain(NamedTuple):
-    """Anneals a *walker*, compiled or plain Python, which has these methods:
+    """Anneals a *walker*, which has these methods:
 
     - `start(rng)` returns a state, and `cost(state)` evaluates one in full;
     - `propose(state, rng, size)` returns (cost change, move) and leaves the solution as it is.

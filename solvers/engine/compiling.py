@@ -141,6 +141,16 @@ def versioned(value: Any) -> Any:
     return _version_of(type(value))._make(map(versioned, value))
 
 
+def type_key(value: Any) -> str:
+    """Tells the numba types of versioned objects apart, far sooner than `numba.typeof`."""
+    if isinstance(value, tuple):
+        return f"{type(value).__name__}({','.join(map(type_key, value))})"
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        return f"{value.dtype.str}{value.ndim}{flags.c_contiguous}{flags.writeable}"
+    return type(value).__name__
+
+
 def _is_record(cls: Any) -> bool:
     return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
 

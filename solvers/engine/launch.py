@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from solvers.engine.compiling import is_compiled, kernel, versioned
+from solvers.engine.compiling import is_compiled, kernel, type_key, versioned
 from solvers.engine.loop import levels_per_block, run_restarts
 from solvers.engine.records import TRACE_POINT, Budget
 
@@ -47,7 +46,7 @@ def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = F
         loop = run_restarts
         if is_compiled(engine):
             engine = versioned(engine)
-            loop = kernel(run_restarts, str(numba.typeof(engine)))
+            loop = kernel(run_restarts, type_key(engine))
         if not in_thread:
             return Outcome(restarts, traces, dict(loop(engine, *arguments)))
         # Compiled code is deaf to signals, so this thread listens while another one works.

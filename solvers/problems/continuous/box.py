@@ -22,6 +22,8 @@ _GROWTH = 1.5
 _SHRINKAGE = _GROWTH**-TARGET_ACCEPTANCE
 # This share of adaptive moves keeps the full size: adapted steps alone never leave a valley.
 _LEAP_SHARE = 0.5
+# Some of those go so far that they land anywhere, for the best valley may be across the box.
+_FAR_SHARE, _FAR = 0.15, 10.0
 
 Move = tuple[int, float, float, bool]  # coordinate (-1: all), its value, new cost, adapted
 
@@ -81,7 +83,10 @@ class BoxWalker(NamedTuple):
             return cost - point.cost[0], (-1, 0.0, cost, False)
 
         i = self.free[rng.randrange(len(self.free))]
-        adapted = self.adaptive and rng.random() >= _LEAP_SHARE
+        kind = rng.random() if self.adaptive else _LEAP_SHARE / 2
+        adapted = kind >= _LEAP_SHARE
+        if kind < _FAR_SHARE:
+            size *= _FAR
         if adapted:
             size *= point.factors[i]
             point.factors[i] = max(point.factors[i] * _SHRINKAGE, 1e-16)

@@ -25,6 +25,7 @@ from solvers.problems.custom.native import is_data
 from solvers.problems.custom.protocol import as_cost
 
 MAX_DIMENSION = 1_000_000
+_CALLS_PER_LISTEN = 256
 
 
 def one_number(value: Any) -> float:
@@ -104,11 +105,17 @@ class Tally(NamedTuple):
                 self.x[i] = x[i]
 
 
+def _listen() -> float:
+    """Gives Python a moment to run signal handlers, so that Ctrl-C works without a thread."""
+    return 0.0
+
+
 @compiled
 class FunctionObjective(NamedTuple):
     call: Any
     argument: np.ndarray  # a copy of the point, which the function may scribble on
     tally: Tally
+    listener: int  # the address of `_listen`
 
     def new_memory(self, dimension: int) -> np.ndarray:
         return np.empty(0)
@@ -116,6 +123,8 @@ class FunctionObjective(NamedTuple):
     def value(self, x: np.ndarray, memory: np.ndarray) -> float:
         for i in range(len(x)):
             self.argument[i] = x[i]
+        if self.tally.calls[0] % _CALLS_PER_LISTEN == 0:
+            _call_python(self.listener)
         value = self.call.at(self.argument)
         self.tally.note(x, value)
         return value
@@ -158,18 +167,21 @@ class Function(CarriesCode, BoxProblem):
     def objective(self) -> FunctionObjective:
         function, args, x = self.function, self.args, np.empty(self.size)
         if self.is_native:
-            return FunctionObjective(_compiled_call(function)(args), x, self.tally)
+            return FunctionObjective(self.call_class()(args), x, self.tally, id(_listen))
 
         def evaluate() -> float:
             value = function(x.copy(), *args)
             return value if isinstance(value, float) else one_number(value)
 
         self._evaluate = evaluate  # compiled code knows only its address
-        return FunctionObjective(PythonCall(id(evaluate)), x, self.tally)
+        return FunctionObjective(PythonCall(id(evaluate)), x, self.tally, id(_listen))
+
+    def call_class(self) -> Any:
+        return _compiled_call(self.function)
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Any:
         own = copy.copy(self)  # lives, and keeps `_evaluate` alive, as long as the surroundings
-        return Hosted(Chain(own.walker(move, move_scale)), own.surroundings, self.is_native)
+        return Hosted(Chain(own.walker(move, move_scale)), own.surroundings)
 
     @contextmanager
     def surroundings(self) -> Iterator[None]:

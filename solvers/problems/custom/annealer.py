@@ -4,14 +4,13 @@ import math
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
 
-from solvers.engine.chain import Chain
 from solvers.engine.launch import Hosted
 from solvers.errors import InputError
 from solvers.problems.custom.carrying import CarriesCode
@@ -19,6 +18,9 @@ from solvers.problems.custom.copying import duplicate
 from solvers.problems.custom.plain import Cell, PlainWalker
 from solvers.problems.custom.protocol import OwnProblem, as_cost, has_methods, shaped_like
 from solvers.problems.custom.seeding import PlainRng
+from solvers.problems.custom.stepping import Candidate, PlainChain, Trial
+
+_SLICE = itemgetter(slice(None))
 
 
 def is_annealer(subject: Any) -> bool:
@@ -35,7 +37,7 @@ def _copier(annealer: Any) -> Callable[[Any], Any]:
         return annealer.copy_state
     strategy = getattr(annealer, "copy_strategy", None)
     if strategy == "slice" and not isinstance(annealer.state, np.ndarray):
-        return itemgetter(slice(None))
+        return _SLICE
     if strategy in ("slice", "method"):  # the slice of an array is no copy
         return methodcaller("copy")
     return duplicate if strategy == "deepcopy" else annealer.copy_state
@@ -48,39 +50,42 @@ class AnnealerWalker(PlainWalker):
         super().__init__(annealer, _copier(annealer))
         self.attributes = vars(annealer).copy()
         self.first = annealer.state if given is None else shaped_like(annealer.state, given)
-        self.is_first_move = True
 
     def first_state(self, rng: PlainRng) -> Any:
         self._reset()
-        self.is_first_move = True
         return self.first
 
     def _reset(self) -> None:
         """Undo what moves did to counters and the like, so that no restart sees another's."""
-        for name in vars(self.subject).keys() - self.attributes.keys():
-            delattr(self.subject, name)
-        for name, value in self.attributes.items():
-            object.__setattr__(self.subject, name, value)
+        # Attributes are quicker to reach in a dict that was built entry by entry.
+        object.__setattr__(self.subject, "__dict__", dict(self.attributes.items()))
 
     def evaluate(self, value: Any) -> float:
         self.subject.state = value
         return as_cost(self.subject.energy(), "energy")
 
-    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
-        annealer = self.subject
-        annealer.state = self.copy(cell.value)
-        delta = annealer.move()
-        if delta is None:
-            cost = float(annealer.energy())
-            return cost - cell.cost, cost
-        delta = float(delta)
-        if self.is_first_move:
-            self._refuse_a_cost(cell.cost, delta)
-        return delta, cell.cost + delta
+    def candidates(
+        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+    ) -> Iterator[Candidate]:
+        annealer, copy, inf = self.subject, self.copy, math.inf
+        slices = copy is _SLICE
+        for step, limit, _ in trials:
+            annealer.state = cell.value[:] if slices else copy(cell.value)
+            delta = annealer.move()
+            if delta is None:
+                delta = (cost := float(annealer.energy())) - cell.cost
+            else:
+                cost = cell.cost + (delta := float(delta))
+                if step == 1:
+                    self._refuse_a_cost(cell.cost, delta)
+            if not limit < delta < inf:
+                yield step, delta, cost
+
+    def overwrite(self, target: Cell, cell: Cell) -> None:
+        target.value, target.cost = cell.value, cell.cost  # no move is ever made on it
 
     def _refuse_a_cost(self, before: float, returned: float) -> None:
         """In a cold run no such move would be taken, and nothing else would give it away."""
-        self.is_first_move = False
         after = float(self.subject.energy())
         if math.isclose(returned, after) and not math.isclose(returned, after - before):
             raise InputError(
@@ -125,7 +130,7 @@ class AnnealerProblem(OwnProblem):
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
         walker = self.walker()
-        return Hosted(Chain(walker), lambda: walker.surroundings(self))
+        return Hosted(PlainChain(walker), lambda: walker.surroundings(self))
 
     def solution(self, state: Cell) -> Any:
         return state.value

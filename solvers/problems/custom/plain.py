@@ -3,16 +3,17 @@
 import inspect
 import numbers
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import Any
 
-from solvers.engine.chain import Chain
 from solvers.engine.launch import Hosted
 from solvers.problems.custom.carrying import CarriesCode
 from solvers.problems.custom.copying import duplicate
 from solvers.problems.custom.protocol import ProtocolProblem, as_cost, shaped_like
 from solvers.problems.custom.seeding import Generators, PlainRng
+from solvers.problems.custom.stepping import Candidate, PlainChain, Trial
 
 
 class Cell:
@@ -25,7 +26,7 @@ class Cell:
 
 
 class PlainWalker:
-    """What `Chain` needs of a walker that runs uncompiled."""
+    """What `PlainChain` needs of a walker that runs uncompiled."""
 
     def __init__(self, subject: Any, copy: Callable[[Any], Any]) -> None:
         self.subject, self.copy = subject, copy
@@ -36,6 +37,14 @@ class PlainWalker:
 
     @abstractmethod
     def evaluate(self, value: Any) -> float: ...
+
+    @abstractmethod
+    def candidates(
+        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+    ) -> Iterator[Candidate]: ...
+
+    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
+        return next(self.candidates(cell, rng, 1.0, [(0, inf, size)]))[1:]
 
     def generator(self, seed: int) -> PlainRng:
         self.generators.seed(seed)
@@ -85,13 +94,18 @@ def _copies_a_state(method: Any) -> bool:
 
 
 class NeighbourWalker(_ProtocolWalker):
-    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
-        draft = self.copy(cell.value)  # so that a neighbour may be made in place
-        made = self.move(draft, rng, size) if self.sees_temperature else self.move(draft, rng)
-        if made is None:
-            made = draft
-        cost = float(self.subject.cost(made))
-        return cost - cell.cost, (made, cost, made is draft)
+    def candidates(
+        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+    ) -> Iterator[Candidate]:
+        copy, neighbour, evaluate = self.copy, self.move, self.subject.cost
+        for step, limit, size in trials:
+            draft = copy(cell.value)  # so that a neighbour may be made in place
+            made = neighbour(draft, rng, size) if self.sees_temperature else neighbour(draft, rng)
+            if made is None:
+                made = draft
+            cost = float(evaluate(made))
+            if not limit < (delta := sign * (cost - cell.cost)) < inf:
+                yield step, delta, (made, cost, made is draft)
 
     def commit(self, cell: Cell, move: tuple[Any, float, bool]) -> float:
         made, cell.cost, is_ours = move
@@ -100,12 +114,14 @@ class NeighbourWalker(_ProtocolWalker):
 
 
 class DeltaWalker(_ProtocolWalker):
-    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
-        if self.sees_temperature:
-            delta, move = self.move(cell.value, rng, size)
-        else:
-            delta, move = self.move(cell.value, rng)
-        return float(delta), move
+    def candidates(
+        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+    ) -> Iterator[Candidate]:
+        propose, is_warm = self.move, self.sees_temperature
+        for step, limit, size in trials:
+            delta, move = propose(cell.value, rng, size) if is_warm else propose(cell.value, rng)
+            if not limit < (delta := sign * float(delta)) < inf:
+                yield step, delta, move
 
     def commit(self, cell: Cell, move: Any) -> float | None:
         result = self.subject.commit(cell.value, move)
@@ -125,7 +141,7 @@ class PlainProblem(ProtocolProblem):
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
         walker = self.walker()
-        return Hosted(Chain(walker, self.sign), lambda: walker.surroundings(self))
+        return Hosted(PlainChain(walker, self.sign), lambda: walker.surroundings(self))
 
     def solution(self, state: Cell) -> Any:
         return self.presented(state.value)
