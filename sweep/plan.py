@@ -95,20 +95,20 @@ class Plan:
                 self.notices.append(f"Left out {left_out}: {reason}")
         for reason in unused.values():
             raise InputError(f"settings: {reason}")
-        self._check_t_final_is_used()
         return count
 
-    def _check_t_final_is_used(self) -> None:
-        schedules = self.axes.get("schedule", [Setting.parse({}).schedule])
-        if "t_final" in self.axes and not any(schedule.uses_t_final for schedule in schedules):
-            raise InputError(
-                "settings: no schedule uses t_final, which only sets a rate that is left out. "
-                "Remove t_final, or the schedule's alpha or beta"
-            )
+
+def check_t_final_is_used(axes: dict[str, list[Any]]) -> None:
+    """`axes` holds validated values."""
+    schedules = axes.get("schedule")
+    if "t_final" in axes and schedules and not any(s.uses_t_final for s in schedules):
+        raise InputError(
+            "no schedule uses t_final, which only sets a rate that is left out. "
+            "Remove t_final, or the schedule's alpha or beta"
+        )
 
 
-def _axes(settings: dict[str, Any]) -> dict[str, list[Any]]:
-    """Each key's validated values."""
+def check_keys(settings: dict[str, Any]) -> None:
     for key in settings.keys() - Setting.model_fields.keys():
         if key in ("alpha", "beta"):
             raise InputError(
@@ -117,6 +117,11 @@ def _axes(settings: dict[str, Any]) -> dict[str, list[Any]]:
         if key in Spec.model_fields:
             raise InputError(f"{key} belongs at the top of the spec, before the first table")
         raise InputError(unknown("key", key, Setting.model_fields))
+
+
+def _axes(settings: dict[str, Any]) -> dict[str, list[Any]]:
+    """Each key's validated values."""
+    check_keys(settings)
     count = count_values(settings)
     if count > MAX_SETTINGS:
         raise InputError(
@@ -124,7 +129,9 @@ def _axes(settings: dict[str, Any]) -> dict[str, list[Any]]:
             "`sweep tune` searches a large space without running all of it"
         )
     keys = sorted(settings, key=lambda key: key in _INNERMOST)
-    return {
+    axes = {
         key: [getattr(Setting.parse({key: value}), key) for value in expand(settings[key], key)]
         for key in keys
     }
+    check_t_final_is_used(axes)
+    return axes
