@@ -38,7 +38,11 @@ def split_reference(reference: str) -> tuple[Path, str]:
     file, _, name = reference.rpartition(":")
     if not (file.endswith(".py") and re.fullmatch(r"\w+(\.\w+)*", name)):
         raise InputError(f'object is {reference!r}, but it must look like "model.py:make"')
-    return Path(file).absolute(), name
+    return _absolute(file), name
+
+
+def _absolute(file: str) -> Path:
+    return Path(os.path.abspath(file))  # noqa: PTH100 (drops "..", but keeps links)
 
 
 def object_name(reference: Any) -> str:
@@ -68,7 +72,7 @@ def load(reference: Any, build: Callable[[Any], T]) -> tuple[T, Origin]:
             raise InputError(f"object: there is no file {path}")
         with _imports_from(path.parent) as opened:
             built = build(_attribute(_execute(path), name, path))
-        found = {Path(os.path.abspath(file)) for file in opened}  # noqa: PTH100 (keeps links)
+        found = set(map(_absolute, opened))
     near = sorted(f for f in found if f.is_relative_to(path.parent) and f != path and f.is_file())
     files = (path, *(f for f in near if is_own_file(str(f)) and "__pycache__" not in f.parts))
     return built, Origin(files, digest(*(f.read_bytes() for f in files if f.suffix == ".py")))
