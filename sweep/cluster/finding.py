@@ -78,4 +78,5 @@ def status(target: Target, address: str | None = None) -> Standing:
     except InputError as error:
         if job is None:
             raise InputError("; ".join([str(error), *notes])) from None
-        return Standing(None, job, [str(error)])
+        note = f"`sweep logs` shows the progress, which cannot be read from here: {error}"
+        return Standing(None, job, [note])

@@ -1,5 +1,6 @@
 """A sweep's job on a cluster."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from sweep.cluster.api import Cluster, ClusterError
 OUT_KEY = "anneal_sweep_out"
 #: How long a cancelled job has to save its rows.
 STOP_SECONDS = 30
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _POLL_SECONDS = 0.5
 _LOG_BYTES_PER_SECOND = 100_000  # Ray sends the whole log each time
 
@@ -63,7 +65,7 @@ class Job:
         return JobState.from_details(self._call("GET"), self.address)
 
     def logs(self) -> str:
-        return self._call("GET", "/logs")["logs"]
+        return _COLOUR.sub("", self._call("GET", "/logs")["logs"])
 
     def watch(self) -> Iterator[tuple[JobState, str]]:
         """The state and the whole log, again and again until the job has ended."""

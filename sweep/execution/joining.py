@@ -4,6 +4,8 @@ import logging
 import os
 import socket
 import time
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import ray
@@ -11,11 +13,11 @@ from ray._raylet import GcsClient  # the only way to ask the head with a time li
 
 from solvers.errors import InputError
 from sweep.execution.embedded import worker_environment
-from sweep.execution.token import TOKEN_ADVICE
+from sweep.execution.token import TOKEN_ADVICE, find_token, is_token_needed
 
 _ANSWER_SECONDS = 5.0
 _RECOUNT_SECONDS = 2.0
-_MISSED_ANSWERS = 4
+_ANSWERS_AWAITED = 4
 
 
 def join(address: str) -> None:
@@ -23,6 +25,7 @@ def join(address: str) -> None:
     try:
         if address != "auto":
             _knock(address)
+            _check_membership(address)
         environment = {"env_vars": worker_environment()}
         ray.init(address=address, logging_level=logging.ERROR, runtime_env=environment)
     except ray.exceptions.AuthenticationError:
@@ -55,6 +58,26 @@ def _knock(address: str) -> None:
         )
 
 
+def _check_membership(address: str) -> None:
+    """A driver works through a node on its own machine, and Ray looks for one for a minute."""
+    if is_token_needed() and not find_token():  # a GcsClient would abort the process
+        raise ray.exceptions.AuthenticationError("no token")
+    head = GcsClient(address=address)
+    for _ in range(_ANSWERS_AWAITED):  # the node may be starting
+        if any(Path(node.raylet_socket_name).exists() for node in _live_nodes(head)):
+            return
+        time.sleep(1)
+    raise InputError(
+        "this machine is not one of its nodes. From outside, use `sweep submit` with the "
+        "dashboard's address, usually http://HOST:8265"
+    )
+
+
+def _live_nodes(head: Any) -> list[Any]:
+    nodes = head.get_all_node_info(timeout=_ANSWER_SECONDS).values()
+    return [node for node in nodes if node.state == node.ALIVE]
+
+
 class Census:
     """Counts the CPUs of the cluster that this process has joined, and notices its end."""
 
@@ -65,18 +88,17 @@ class Census:
 
     @property
     def is_head_lost(self) -> bool:
-        return self._missed >= _MISSED_ANSWERS
+        return self._missed >= _ANSWERS_AWAITED
 
     def cpus(self) -> int:
         if time.monotonic() - self._counted < _RECOUNT_SECONDS:
             return self._cpus
         try:
-            nodes = self._head.get_all_node_info(timeout=_ANSWER_SECONDS).values()
+            nodes = _live_nodes(self._head)
         except ray.exceptions.RayError:
             self._missed += 1
         else:
-            alive = [node for node in nodes if node.state == node.ALIVE]
-            self._cpus = int(sum(node.resources_total.get("CPU", 0) for node in alive))
+            self._cpus = int(sum(node.resources_total.get("CPU", 0) for node in nodes))
             self._missed = 0
         self._counted = time.monotonic()
         if self.is_head_lost:

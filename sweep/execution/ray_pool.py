@@ -145,7 +145,7 @@ def _is_unfit(error: Any) -> bool:
 def _explain_unfit(batch: Batch, error: Any) -> str:
     reason = str(error.cause).strip().rpartition("\n")[2]
     return (
-        f"the worker at {error.ip} cannot run {batch.instance}: {reason}. Every node needs the "
+        f"a worker cannot run {batch.instance}: {reason}. Every node needs the "
         "same anneal-sweep, and the packages that the problem imports"
     )
 

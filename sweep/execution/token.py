@@ -11,8 +11,12 @@ TOKEN_ADVICE = (
 )
 
 
+def is_token_needed() -> bool:
+    return os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled"
+
+
 def find_token() -> str | None:
-    if os.environ.get("RAY_AUTH_MODE", "").lower() == "disabled":
+    if not is_token_needed():
         return None
     token, path = os.environ.get("RAY_AUTH_TOKEN"), os.environ.get("RAY_AUTH_TOKEN_PATH")
     file = Path(path or "~/.ray/auth_token").expanduser()

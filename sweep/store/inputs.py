@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from solvers.components import Component
 from sweep.instances import Instance
 from sweep.solutions import plain
 from sweep.spec import Spec
@@ -20,7 +21,18 @@ def portable_spec(spec: Spec, sources: dict[Instance, dict[str, Any]]) -> dict[s
         table | ({"role": "test"} if instance.source.role == "test" else {})
         for instance, table in sources.items()
     ]
-    return tables | {k: plain(value) for k in ("settings", "tune") if (value := getattr(spec, k))}
+    return tables | {
+        k: _written(value) for k in ("settings", "tune") if (value := getattr(spec, k))
+    }
+
+
+def _written(value: Any) -> Any:
+    """As in a spec file, where a component made in Python is a table with its kind."""
+    if isinstance(value, Component):
+        return value.spec()
+    if isinstance(value, dict):
+        return {key: _written(item) for key, item in value.items()}
+    return [_written(item) for item in value] if isinstance(value, list) else plain(value)
 
 
 def portable_source(instance: Instance) -> tuple[dict[str, Any], dict[str, Path]]:

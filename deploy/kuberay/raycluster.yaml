@@ -1,0 +1,49 @@
+# A standing cluster for `sweep submit`, whose workers come and go with the work.
+# Set `image` to your build of deploy/Dockerfile. The Secret sweep-store holds the AWS_* variables.
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: sweep
+spec:
+  rayVersion: "2.61.0"
+  authOptions:
+    mode: token
+  enableInTreeAutoscaling: true
+  autoscalerOptions:
+    version: v2
+    idleTimeoutSeconds: 60
+  headGroupSpec:
+    rayStartParams:
+      num-cpus: "0" # the head runs only the driver
+    template:
+      spec:
+        restartPolicy: Never
+        securityContext:
+          runAsNonRoot: true
+        containers:
+          - name: head
+            image: anneal-sweep:0.1.0
+            envFrom:
+              - secretRef:
+                  name: sweep-store
+            resources:
+              requests: { cpu: "2", memory: 8Gi }
+              limits: { memory: 8Gi }
+  workerGroupSpecs:
+    - groupName: workers
+      replicas: 0
+      minReplicas: 0
+      maxReplicas: 16
+      rayStartParams:
+        num-cpus: "8"
+      template:
+        spec:
+          restartPolicy: Never
+          securityContext:
+            runAsNonRoot: true
+          containers:
+            - name: worker
+              image: anneal-sweep:0.1.0
+              resources:
+                requests: { cpu: "8", memory: 8Gi }
+                limits: { memory: 8Gi }
