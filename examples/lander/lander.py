@@ -43,13 +43,23 @@ class Lander(NamedTuple):
         return fuel + 3.0 * max(0.0, abs(speed) - SAFE_SPEED) + height
 
     def neighbour(self, thrust, rng):
-        """Change one second's thrust, and half of the time balance that in another second."""
-        change = MAX_THRUST * rng.gauss(0.0, 1.0) * rng.random() ** 4
-        one, other = rng.randrange(self.seconds), rng.randrange(self.seconds)
-        before = thrust[one]
-        thrust[one] = min(max(before + change, 0.0), MAX_THRUST)
-        if rng.random() < 0.5:
-            thrust[other] = min(max(thrust[other] + before - thrust[one], 0.0), MAX_THRUST)
+        """Change the thrust of one second, and make up for that in up to two others.
+
+        Making up in two keeps both the speed and the height that the lander has after all three.
+        """
+        n = self.seconds
+        a, b, c = rng.randrange(n), rng.randrange(n), rng.randrange(n)
+        change = self.nudge(thrust, a, MAX_THRUST * rng.gauss(0.0, 1.0) * rng.random() ** 4)
+        if b == c or rng.random() < 0.5:
+            self.nudge(thrust, b, -change * rng.randrange(2))
+        else:
+            self.nudge(thrust, b, change * (c - a) / (b - c))
+            self.nudge(thrust, c, change * (a - b) / (b - c))
+
+    def nudge(self, thrust, second, change):
+        before = thrust[second]
+        thrust[second] = min(max(before + change, 0.0), MAX_THRUST)
+        return thrust[second] - before
 
     def solution(self, thrust):
         fuel, speed, height = self.fly(thrust)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from types import CellType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -138,7 +138,7 @@ def versioned(value: Any) -> Any:
         return tuple(map(versioned, value))
     if not (_is_record(type(value)) and (_marked(value) or is_own(type(value)))):
         return value
-    return _version_of(type(value))._make(map(versioned, value))
+    return _version_of(type(value))._make(map(versioned, value or _Filler()))
 
 
 def type_key(value: Any) -> str:
@@ -149,6 +149,12 @@ def type_key(value: Any) -> str:
         flags = value.flags
         return f"{value.dtype.str}{value.ndim}{flags.c_contiguous}{flags.writeable}"
     return type(value).__name__
+
+
+class _Filler(NamedTuple):
+    """numba cannot call the methods of a tuple without fields."""
+
+    unused: int = 0
 
 
 def _is_record(cls: Any) -> bool:
@@ -162,7 +168,8 @@ def _version_of(cls: Any) -> Any:
     name = f"{cls.__name__}_{(code_digest if own else _unchanging_digest)(cls)}"
     with _VERSIONING:
         if name not in globals():
-            version = type(name, (cls,), {"__module__": __name__, "__slots__": ()})
+            bases = (cls,) if cls._fields else (_Filler, cls)
+            version = type(name, bases, {"__module__": __name__, "__slots__": ()})
             globals()[name] = version
             made: dict[Any, Any] = {}
             for key, method in inspect.getmembers(cls, inspect.isfunction) if own else ():

@@ -9,8 +9,8 @@ import random
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cache, cached_property, reduce
+from pathlib import Path, PurePath
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -46,9 +46,20 @@ def code_digest(subject: Any) -> str:
     return digest(*map(_label, reachable(subject, _may_be_inlined)))
 
 
-def content_digest(subject: Any) -> str:
-    """Covers an object's data and the user's code that it can reach, alike in every process."""
-    return digest(*map(_label, reachable(subject, is_own)))
+def content_digest(subject: Any, folders: tuple[str, ...] = ()) -> str:
+    """Covers an object's data and the user's code that it can reach, alike in every process.
+
+    Paths count without the `folders` that they start with, so that a project can be moved.
+    """
+
+    def relative(value: Any) -> Any:
+        if type(value) is str:
+            return reduce(str.removeprefix, folders, value)
+        has_text = type(value) in (list, tuple) and _is_flat(value) and str in map(type, value)
+        return list(map(relative, value)) if has_text else value
+
+    values = reachable(subject, is_own)
+    return digest(*map(_label, map(relative, values) if folders else values))
 
 
 @cache
@@ -153,6 +164,8 @@ def _data_parts(value: Any) -> list[Any]:
         return [sorted(value, key=_sketch)]
     if isinstance(value, np.ndarray | np.generic):
         return [value.tolist()] if value.dtype.hasobject else []
+    if isinstance(value, PurePath):
+        return [str(value)]
     if isinstance(value, GENERATORS):  # every restart seeds them
         return []
     if isinstance(value, MethodType | BuiltinFunctionType):

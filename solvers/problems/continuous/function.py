@@ -15,7 +15,7 @@ from numba.extending import intrinsic, overload
 
 from solvers.engine.chain import Chain
 from solvers.engine.compiling import INLINED, compiled, frozen
-from solvers.engine.fingerprint import code_digest, content_digest
+from solvers.engine.fingerprint import code_digest
 from solvers.engine.launch import Hosted
 from solvers.errors import InputError
 from solvers.problems.continuous.box import BoxProblem
@@ -191,7 +191,7 @@ class Function(CarriesCode, BoxProblem):
             yield
 
     def content(self) -> list[Any]:
-        return [content_digest([self.function, self.args]), self.source_digest, self.low, self.high]
+        return [self.digest_of([self.function, self.args]), self.low, self.high]
 
 
 def read_bounds(bounds: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from solvers.engine.fingerprint import is_own, jit_arguments
+from solvers.engine.fingerprint import content_digest, is_own, jit_arguments
 from solvers.errors import InputError
 
 _REGISTRY = threading.Lock()
@@ -31,6 +31,10 @@ class CarriesCode:
     late_imports: Mapping[str, ModuleType] = MappingProxyType({})
     #: Of the files that the code was loaded from.
     source_digest = ""
+    source_folders: tuple[str, ...] = ()
+
+    def digest_of(self, code: Any) -> str:
+        return content_digest(code, self.source_folders) + self.source_digest
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpack, (type(self), _pack(vars(self)))

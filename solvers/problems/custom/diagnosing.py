@@ -11,7 +11,8 @@ from numba.core import errors
 from solvers.engine.fingerprint import is_own_file
 from solvers.errors import InputError
 
-_PLACE = re.compile(r'File "(.+?)", line (\d+)|at (\S+) \((\d+)\)|Raised from (\S+), line (\d+)')
+_PLACE = re.compile(r'File "(.+?)", line (\d+)|(?:at|from) (\S.*?) \((\d+)\)')
+_RETURNS = "cost must return a number, propose a pair (change of cost, move), and commit nothing"
 _OUR_RULES = re.compile(r"a compiled state .*")
 
 
@@ -28,13 +29,15 @@ def _summary(error: Exception) -> str:
     if rule := _OUR_RULES.search(text):
         return rule[0]
     lines = [line.strip() for line in text.splitlines()]
-    lines = [line for line in lines if line and not line.startswith("Failed in")]
+    lines = [line for line in lines if line and not line.startswith(("Failed in", "- Resolution"))]
     reason = lines[0] if lines else type(error).__name__
     if reason.startswith("No implementation") and len(lines) > 1:
         reason = f"it has no {lines[1].removeprefix('>>> ')}"
+    reason = re.sub(r"_[0-9a-f]{20}\b", "", reason)  # the versions in the names of classes
     for found in _PLACE.finditer(text):
         file, number = (group for group in found.groups() if group)
-        if is_own_file(os.path.abspath(file)):  # noqa: PTH100
+        file = file if file.startswith("<") else os.path.abspath(file)  # noqa: PTH100
+        if is_own_file(file) and linecache.getline(file, int(number)):
             line = linecache.getline(file, int(number)).strip()
             return f"{reason:.300}\n  {file}, line {number}: {line}"
-    return f"{reason:.300}"
+    return f"{reason:.300}\n  {_RETURNS}"

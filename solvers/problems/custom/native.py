@@ -45,7 +45,7 @@ def _compiled_fits(one, other):  # type: ignore[no-untyped-def]
     if one != other or not isinstance(one, types.Array | types.BaseTuple):
         raise errors.TypingError(
             "a compiled state is an array or a tuple of arrays, and neighbour changes it or "
-            f"returns another of the same type, but {one} met {other}"
+            f"returns another like it; here {one} is followed by {other}"
         )
     if isinstance(one, types.Array):
         return lambda one, other: one.shape == other.shape

@@ -64,7 +64,7 @@ class OwnProblem(CarriesCode, Problem):
         self.subject = subject
 
     def content(self) -> list[Any]:
-        return [content_digest(self.subject), self.source_digest]
+        return [self.digest_of(self.subject)]
 
     def digest(self) -> str:
         # The repr of a start of any shape may be cut short, or hold an address.

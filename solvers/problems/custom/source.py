@@ -42,8 +42,10 @@ class CodeSource(Source):
             return problem.as_received()
 
         problem, origin = loading.load(self.object, build_whole)
-        if isinstance(problem, CarriesCode):
+        if isinstance(problem, CarriesCode) and origin.files:
+            folder = origin.files[0].parent
             problem.source_digest = origin.digest
+            problem.source_folders = (str(folder), str(folder.resolve()))
         self._origin = origin
         return problem
 
