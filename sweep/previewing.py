@@ -88,10 +88,16 @@ def _pace(instance: Instance, cells: list[Cell]) -> float:
     """Seconds per move, from runs that are lengthened until they can be timed."""
     problem, paces = instance.problem, []
     memo: Memo = {}
+
+    def time_of(trial: Cell) -> float:
+        done = run_batch(problem, Batch(instance.name, [trial], 0, 60.0), memo)
+        memo.update(done.findings)
+        return done.seconds
+
     for cell in _evenly(cells, _TIMED_SETTINGS):
         steps, restarts, seconds = 10, problem.lanes, 0.0
-        for _ in range(8):
-            if seconds >= _TIMED_SECONDS:
+        for attempt in range(8):
+            if attempt > 1 and seconds >= _TIMED_SECONDS:  # the first pays for imports
                 break
             if steps < cell.setting.steps_on(problem):
                 steps = min(10 * steps, cell.setting.steps_on(problem))
@@ -99,6 +105,6 @@ def _pace(instance: Instance, cells: list[Cell]) -> float:
                 restarts = min(10 * restarts, max(restarts, len(cell.restarts)))
             brief: Setting = cell.setting.model_copy(update={"steps": steps, "cycles": 1})
             trial = Cell(instance.name, brief, range(restarts))
-            seconds = run_batch(problem, Batch(instance.name, [trial], 0, 60.0), memo).seconds
+            seconds = time_of(trial)
         paces.append(seconds / (effort(instance, trial) * restarts))
     return sum(paces) / len(paces)

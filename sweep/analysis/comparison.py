@@ -26,6 +26,8 @@ from sweep.results import Results, load
 if TYPE_CHECKING:
     import pandas as pd
 
+    from sweep.tuning.recommendation import Recommendation
+
 INSTANCES_SUMMARISED = 20
 """Further instances are compared on request."""
 
@@ -43,10 +45,23 @@ class Comparison:
     rankings: list[Ranking]
     notes: list[str]
     metric_asked: str | None
+    instance_asked: str | None
+
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        """A finished tuning's own verdict, where this comparison asks the same question."""
+        if not self.sample.confirming or self.by or self.metric_asked or self.instance_asked:
+            return None
+        from sweep.tuning.record import read_record  # imports Optuna
+
+        record = read_record(self.results.folder)
+        return record.recommendation if record else None
 
     @cached_property
     def sentence(self) -> str:
         """What to use, or that the data cannot tell yet."""
+        if self.recommendation:
+            return self.recommendation.sentence
         return wording.sentence(self.sample, self.rankings, self.by)
 
     @cached_property
@@ -184,4 +199,4 @@ def compare(
     rankings = rank(sample, chosen)
     status = results.status()
     notes = wording.notes(sample, rankings, status.planned - status.done - status.failed)
-    return Comparison(results, sample, chosen, by, rankings, factor_notes + notes, metric)
+    return Comparison(results, sample, chosen, by, rankings, factor_notes + notes, metric, instance)

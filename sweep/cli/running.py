@@ -42,6 +42,8 @@ DryRun = Annotated[
 ]
 
 _LISTED = 40
+# Ranking holds every row in memory, which the driver of a huge sweep otherwise never does.
+_MOST_RANKED = 1_000_000
 
 
 def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
@@ -119,7 +121,10 @@ def run(
 def _print_ranking(results: Results) -> None:
     from rich.console import Console
 
-    if results.status().done:
+    done = results.status().done
+    if done > _MOST_RANKED:
+        print("`sweep compare` ranks the settings.", file=sys.stderr)
+    elif done:
         Console().print(sweep.compare(results))
     print(f"Results are in {results.location}", file=sys.stderr)
 

@@ -59,10 +59,13 @@ def folder_name(folder: Folder) -> str:
 def _winning_spec(comparison: Comparison) -> str:
     """Write the largest budget's best setting as it would stand in a spec."""
     contested = [ranking for ranking in comparison.rankings if len(ranking) > 1]
-    if not contested:
+    if comparison.recommendation:
+        setting = comparison.recommendation.settings
+    elif contested:
+        code = contested[-1].columns["code"][0]
+        setting = json.loads(comparison.sample.settings["setting_spec"][code])
+    else:
         return ""
-    code = contested[-1].columns["code"][0]
-    setting = json.loads(comparison.sample.settings["setting_spec"][code])
     return tomli_w.dumps({"settings": setting}).strip() + "\n# the defaults" * (not setting)
 
 
