@@ -142,11 +142,12 @@ def compare(case, functions, polish, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2, help="of each solver on each function")
-    runs = parser.parse_args().runs
+    parser.add_argument("--runs", type=int, default=3, help="of each solver on each function")
+    most = parser.parse_args().runs
     shapes = {case[0] for cases in GROUPS.values() for case in cases}
     functions = {s: (placed(s), numba.njit(placed(numba.njit(s)))) for s in shapes}
-    for polish in (True, False):
+    # Without its local search, scipy mostly uses up its whole budget.
+    for polish, runs in ((True, most), (False, -(-most // 3))):
         print(f"\nLocal search {'on' if polish else 'off'}; ms (hits in {runs} runs)\n")
         print("| Function | scipy, Python | ours | sooner | scipy, compiled | ours | sooner |")
         print("|---|--:|--:|--:|--:|--:|--:|")

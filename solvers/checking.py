@@ -96,6 +96,12 @@ _UNSEEDED = (
 )
 
 
+def _rounding(delta: float, scale: float) -> float:
+    """How far a right delta may be off, among costs of this size."""
+    is_single = abs(delta) < 1e30 and float(np.float32(delta)) == delta and delta % 0.25 != 0
+    return 1e-6 * abs(delta) + (1e-6 if is_single else 1e-9) * scale
+
+
 class _Inspection:
     def __init__(self, probe: Probe, faults: list[Fault]) -> None:
         self.probe, self.faults = probe, faults
@@ -180,7 +186,7 @@ class _Inspection:
         if not math.isfinite(new_cost) and math.isfinite(cost) and not math.isfinite(delta):
             return saved, cost
         change, scale = new_cost - cost, max(abs(cost), abs(new_cost))
-        if math.isfinite(cost) and not abs(delta - change) <= 1e-6 * abs(delta) + 1e-9 * scale:
+        if math.isfinite(cost) and not abs(delta - change) <= _rounding(delta, scale):
             what = "the new cost" if math.isclose(delta, new_cost) else "something else"
             what = "its negative" if math.isclose(delta, -change) else what
             raise _Found(

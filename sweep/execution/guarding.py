@@ -72,7 +72,7 @@ class Guard:
 
 
 def _moves_made(job: _Job) -> tuple[int, int]:
-    return int(job.restarts["steps_done"].sum()), np.count_nonzero(job.restarts["stop"])
+    return int(job.restarts["steps_done"].sum()), int(job.restarts["stop"].sum())
 
 
 class _StandIn:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import subprocess
 import sys
@@ -16,9 +17,10 @@ from solvers.engine.rng import restart_seeds
 from solvers.problems.custom.seeding import PlainRng
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+pytestmark = pytest.mark.filterwarnings("ignore:.*restarts failed")
 FIXED = {"steps": 50, "t0": 1, "t_final": 0.1}
 FAULTY = """
-import ctypes, os, pathlib, sys, time
+import os
 
 class Walk:
     def __init__(self, fault, share, mended):
@@ -36,7 +38,7 @@ class Walk:
         return state[0], state[1] + rng.choice([-1, 1])
 
     def misbehave(self):
-        exec(self.fault)
+        exec("import ctypes, os, sys, time\\n" + self.fault, {})
 """
 FAULTS = {
     "raise KeyError('oops')": ("error", "oops"),
@@ -75,7 +77,9 @@ def test_a_failure_marks_only_its_restart_and_a_rerun_mends_it(shared_ray, fault
     assert list(failed.restart) == doomed(24) != [] and len(runs) == 24
     assert set(failed.status) == {status} and failed.best.isna().all()
     assert all(text in error for error in failed.error)
-    assert fault == "os._exit(7)" or all("misbehave" in error for error in failed.error)
+    assert fault == "os._exit(7)" or all(
+        re.search(r'model.py", line 20,? in misbehave', error) for error in failed.error
+    )
 
     (tmp_path / "mended").touch()
     mended = run(faulty(fault), tmp_path / "out")
@@ -132,7 +136,7 @@ class Model:
     for level in (1, 2):
         (tmp_path / "helpers.py").write_text(f"def level(): return {level}")
         assert list(run(spec, tmp_path / f"out{level}").best) == [level] * 3
-    with pytest.raises(InputError, match="changed|differ"):
+    with pytest.raises(InputError, match=r"changed|differ"):
         run(spec, tmp_path / "out1")
 
     (tmp_path / "helpers.py").unlink()
@@ -183,7 +187,8 @@ class Model(NamedTuple):
         return self.scratch[0]
     def neighbour(self, state, rng): state[0] += 1
 
-spec = {{"problem": Model(np.zeros(1)), "restarts": 2, "settings": {FIXED} | {{"max_seconds": 0.1}}}}
+settings = {FIXED} | {{"max_seconds": 0.1}}  # compiling takes longer, but is no hang
+spec = {{"problem": Model(np.zeros(1)), "restarts": 2, "settings": settings}}
 print(list(sweep.run(spec, "out", workers=1).runs.best))
 """
     (tmp_path / "script.py").write_text(script)

@@ -2,13 +2,14 @@
 
 import functools
 import io
+import marshal
 import pickle
 import random
 import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from types import FunctionType, MappingProxyType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, Self
 
 import cloudpickle
@@ -104,6 +105,8 @@ class _Packer(cloudpickle.Pickler):
     """Rebuilds everything afresh: cloudpickle and numba would reuse what they saw earlier."""
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, Dispatcher) and is_own(value.py_func):
             return _jit, (value.py_func, *jit_arguments(value))
         if isinstance(value, _CACHED_FUNCTION) and _is_own_function(value.__wrapped__):

@@ -37,7 +37,8 @@ def _summary(error: Exception) -> str:
     for found in _PLACE.finditer(text):
         file, number = (group for group in found.groups() if group)
         file = file if file.startswith("<") else os.path.abspath(file)  # noqa: PTH100
-        if is_own_file(file) and linecache.getline(file, int(number)):
+        if is_own_file(file) and file.endswith((".py", ">")):
+            linecache.checkcache(file)
             line = linecache.getline(file, int(number)).strip()
             return f"{reason:.300}\n  {file}, line {number}: {line}"
     return f"{reason:.300}\n  {_RETURNS}"
