@@ -17,10 +17,11 @@ from sweep.tuning.objectives import RUN
 
 #: Restart r has one seed under every setting, so each stage of a study has its own numbers.
 BLOCK = 1_000_000
-SEARCH_START, PLAYOFF_START, FINAL_START = 0, BLOCK, 2 * BLOCK
+PLAYOFF_START, FINAL_START = BLOCK, 2 * BLOCK
 COLUMNS = [*KEY_COLUMNS, "best", "hit_step", "steps_done"]
 
 _ORDERED, _PRESENT = 1, 2
+Key = tuple[str, ...]
 
 
 class Form(NamedTuple):
@@ -36,7 +37,7 @@ class Candidate(NamedTuple):
     forms: tuple[Form, ...]  # one for each set of moves among the instances
 
     @property
-    def key(self) -> tuple[str, ...]:
+    def key(self) -> Key:
         """Equal for candidates that anneal alike on every instance."""
         return tuple(form.id for form in self.forms)
 

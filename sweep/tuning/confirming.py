@@ -15,6 +15,7 @@ from sweep.instances import Instance
 from sweep.tuning.book import FINAL_START, PLAYOFF_START, Book, Candidate, Need
 from sweep.tuning.objectives import SUMMARY, Objective, successes
 from sweep.tuning.plan import TuningPlan
+from sweep.tuning.racing import Trial
 from sweep.tuning.recommendation import Figure, InstanceResult, Measured, Recommendation
 
 FINALISTS = 3
@@ -25,10 +26,15 @@ _FEWEST_RUNS, _FEWEST_RESTARTS, _JACKKNIFE_GROUPS = 32, 2, 64
 
 class Confirmation:
     def __init__(
-        self, plan: TuningPlan, book: Book, default: Candidate, finalists: Sequence[Candidate]
+        self, plan: TuningPlan, book: Book, default: Candidate, finalists: Sequence[Trial]
     ) -> None:
         self._plan, self._book = plan, book
-        self.default, self.finalists = default, finalists
+        self.default = default
+        self.finalists = [trial.candidate for trial in finalists if trial.candidate]
+        #: The round of the search that all finalists ran.
+        self._shared = plan.rounds[
+            min((len(trial.summaries) for trial in finalists), default=1) - 1
+        ]
         self._names = [instance.name for instance in plan.instances]
         self.judges = plan.test or plan.train
         self.restarts = final_restarts(plan)
@@ -104,13 +110,16 @@ class Confirmation:
         return Need(candidate, instance, range(FINAL_START, FINAL_START + self._lengths[instance]))
 
     def _playoff_winner(self, restarts: range) -> Candidate:
-        """Test instances have no say, and the search's own restarts are left out."""
-        objective = self._plan.objective
-        table = [
-            [objective.summarise(self._book.runs(Need(one, n, restarts))) for n in self._plan.train]
-            for one in [*self.finalists, self.default]
-        ]
-        return self.finalists[int(objective.scores(np.array(table, SUMMARY))[:-1].argmin())]
+        """The search's restarts count as well. Test instances have no say."""
+        objective, searched = self._plan.objective, dict.fromkeys(*self._shared)
+
+        def summary(finalist: Candidate, name: str) -> tuple[float, ...]:
+            parts = (range(searched.get(name, 0)), restarts)
+            runs = [self._book.runs(Need(finalist, name, part)) for part in parts]
+            return objective.summarise(np.concatenate(runs))
+
+        table = [[summary(one, name) for name in self._plan.train] for one in self.finalists]
+        return self.finalists[int(objective.scores(np.array(table, SUMMARY)).argmin())]
 
 
 def final_restarts(plan: TuningPlan) -> int:

@@ -11,8 +11,8 @@ from scipy import special
 RUN = np.dtype([("cost", float), ("spent", float), ("hit", bool)])
 #: Some restarts of one setting on one instance. `value` is NaN where they give none, and then
 #: `mean_cost` says which came nearer. `failed` is a share, and NaN where nothing has run.
-SUMMARY = np.dtype([("value", float), ("mean_cost", float), ("failed", float)])
-NOT_RUN = np.array((np.nan, np.nan, np.nan), SUMMARY)
+SUMMARY = np.dtype([("value", float), ("mean_cost", float), ("spread", float), ("failed", float)])
+NOT_RUN = np.array((np.nan,) * 4, SUMMARY)
 
 _FAILURE_PENALTY = 8.0  # times the usual difference between settings
 
@@ -44,11 +44,13 @@ class Objective(NamedTuple):
         """Whether these successful restarts give the statistic a value."""
         return bool(runs["hit"].any() if self.counts_moves else len(runs))
 
-    def summarise(self, runs: np.ndarray) -> tuple[float, float, float]:
+    def summarise(self, runs: np.ndarray) -> tuple[float, ...]:
         good = successes(runs)
+        mean = _mean(good) if len(good) else np.inf
         return (
             self.statistic(good) if self.is_known(good) else np.nan,
-            _mean(good) if len(good) else np.inf,
+            mean,
+            np.abs(good["cost"] - mean).sum() / max(len(good), 1),
             1 - len(good) / len(runs),
         )
 
@@ -65,7 +67,8 @@ class Objective(NamedTuple):
         centres, scales = np.median(values[reference], axis=0), np.ones(values.shape[1])
         values = np.where(has_run, values - centres, 0)
         if not self.counts_moves:
-            spreads, widest = np.abs(values[reference]).mean(axis=0), np.abs(values).max(axis=0)
+            spreads = (np.abs(values) + table["spread"])[reference].mean(axis=0)
+            widest = np.abs(values).max(axis=0)
             scales = np.where(spreads > 0, spreads, np.where(widest > 0, widest, 1))
         standard = values / scales + _FAILURE_PENALTY * np.nan_to_num(table["failed"])
         return centres[0] + scales[0] * standard.sum(axis=1) / has_run.sum(axis=1)

@@ -120,14 +120,14 @@ class TuningPlan:
 
     def _default_space(self, fixed: Setting) -> dict[str, Any]:
         problems = list(self.problems.values())
+        # A continuous problem never freezes, so its temperatures are far less certain.
+        is_continuous = any(problem.widest_range for problem in problems)
         space: dict[str, Any] = {
             "schedule": ["geometric", "linear", "lundy-mees"],
-            "t0": _around_auto(0.1, 4),
+            "t0": _around_auto(0.01, 10) if is_continuous else _around_auto(0.125, 8),
         }
         if fixed.schedule.uses_t_final:
-            # A continuous problem never freezes, so its last temperature is far less certain.
-            is_continuous = any(problem.widest_range for problem in problems)
-            space["t_final"] = _around_auto(*((1e-2, 1e5) if is_continuous else (0.2, 5)))
+            space["t_final"] = _around_auto(0.01, 1e6) if is_continuous else _around_auto(0.2, 5)
         moves = [move for move in problems[0].moves if self._fits({"move": move}, fixed)]
         if len(moves) > 1:
             space["move"] = moves

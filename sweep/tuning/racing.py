@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.tuning.book import Book, Candidate, Need
+from sweep.tuning.book import Book, Candidate, Key, Need
 from sweep.tuning.objectives import SUMMARY, Objective
 from sweep.tuning.space import Params
 
-#: The share of a round's trials that goes on to the next.
-PROMOTED = 1 / 3
-RIVALS = 48
+#: A trial goes on if it is in about this share of the latest `RIVALS` to run its round. Against
+#: all earlier ones, the luckiest would bar the way.
+PROMOTED, RIVALS = 0.45, 16
 
 #: For one round, the summaries of each setting that has run it, oldest first.
-Rivals = dict[tuple[str, ...], np.ndarray]
+Rivals = dict[Key, np.ndarray]
 
 
 class Round(NamedTuple):
@@ -71,7 +71,7 @@ def plan_rounds(instances: list[str], restarts: int, lanes: int, fewest: int) ->
 def usual_cost(rounds: Sequence[Round]) -> float:
     """The restarts of an average trial."""
     added = np.diff([one.size for one in rounds], prepend=0)
-    return float(added @ (1.2 * PROMOTED) ** np.arange(len(rounds)))  # later trials do better
+    return float(added @ PROMOTED ** np.arange(len(rounds)))
 
 
 def race(
@@ -110,4 +110,4 @@ def enter(rivals: Rivals, candidate: Candidate, summary: np.ndarray) -> None:
 def _is_ahead(rivals: Rivals, objective: Objective) -> bool:
     """Whether the newest is among the best. A tie goes on, since more restarts may break it."""
     scores = objective.scores(np.array(list(rivals.values()), SUMMARY))
-    return bool(np.count_nonzero(scores < scores[-1]) < PROMOTED * len(scores))
+    return bool(np.count_nonzero(scores < scores[-1]) < int(PROMOTED * (len(scores) + 1)))

@@ -16,16 +16,16 @@ import optuna
 from optuna.distributions import distribution_to_json
 
 from solvers.errors import InputError
-from sweep.tuning.book import Book, Candidate, Need
+from sweep.tuning import standings
+from sweep.tuning.book import Book, Candidate, Key, Need
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.racing import Rivals, Trial, enter, race
 from sweep.tuning.record import Record, TrialRecord
-from sweep.tuning.standings import estimates, raw_scores
 
 _WAVES_AT_ONCE = 2
 _SMALLEST_WAVE, _LARGEST_WAVE = 4, 32
 _FAILURES_TO_GIVE_UP = 32
-_FAILED = 2.0  # what a failed trial is told as; estimates lie between 0 and 1
+_FAILED = 2.0  # what a failed trial is told as; ranks lie between 0 and 1
 
 
 @dataclass
@@ -52,12 +52,10 @@ class Search:
         self.asked = 0
         self.trials: list[Trial] = []  # those that are over
         #: For each setting that gave a result, its longest race.
-        self._tried: dict[tuple[str, ...], Trial] = {}
-        self._positions: dict[tuple[str, ...], np.ndarray] = {}
+        self._tried: dict[Key, Trial] = {}
         self._rivals: list[Rivals] = [{} for _ in self.rounds]
-        self._proposals: Counter[tuple[str, ...]] = Counter()
-        self._scores: dict[tuple[str, ...], float] = {}
-        self._estimates: dict[tuple[str, ...], float] = {}
+        self._proposals: Counter[Key] = Counter()
+        self._ranks: dict[Key, float] = {}
 
     def stop(self) -> None:
         """Ask for no further trials."""
@@ -80,24 +78,26 @@ class Search:
             else:
                 yield []
 
-    def finalists(self, count: int, default: Candidate) -> list[Candidate]:
-        """The settings most likely to be best, other than the default."""
-        order = sorted(self._tried, key=self._estimates.__getitem__)
-        found = (self._tried[key].candidate for key in order if key != default.key)
-        return [candidate for candidate in found if candidate][:count]
+    def finalists(self, count: int, default: Candidate) -> list[Trial]:
+        """The trials whose settings are most likely to be best, other than the default."""
+        order = sorted(self._tried, key=self._ranks.__getitem__)
+        return [self._tried[key] for key in order if key != default.key][:count]
 
     def record(self) -> Record:
         """The trials that are over."""
         plan, distributions = self._plan, self._plan.space.distributions
+        tried = list(self._tried.values())
+        found = standings.values(tried, plan.objective).tolist() if tried else []
+        scores = dict(zip(self._tried, found, strict=True))
         return Record(
             objective=plan.options.objective,
             scale_instance=plan.train[0],
             maximise=self._sign < 0 and not plan.objective.counts_moves,
             distributions={name: distribution_to_json(d) for name, d in distributions.items()},
-            trials=[TrialRecord(**self._facts(trial)) for trial in self.trials],
+            trials=[TrialRecord(**self._facts(trial, scores)) for trial in self.trials],
         )
 
-    def _facts(self, trial: Trial) -> dict[str, Any]:
+    def _facts(self, trial: Trial, scores: dict[Key, float]) -> dict[str, Any]:
         facts = {"trial": trial.number, "params": trial.params}
         if trial.candidate is None:
             return facts | {"state": "invalid", "error": trial.error}
@@ -108,10 +108,10 @@ class Search:
         if key not in self._tried:
             return facts | {"state": "failed"}
         if np.isfinite(last["value"]).all() and not last["failed"].any():
-            score, counts_moves = self._scores[key], self._plan.objective.counts_moves
+            score, counts_moves = scores[key], self._plan.objective.counts_moves
             facts["value"] = math.exp(score) if counts_moves else self._sign * score
         state = "complete" if size == self.rounds[-1].size else "dropped"
-        return facts | {"state": state, "rank": self._estimates[key]}
+        return facts | {"state": state, "rank": self._ranks[key]}
 
     def _can_go_on(self, wave: _Wave) -> bool:
         while wave.awaited and self._book.has(wave.awaited[-1]):
@@ -144,17 +144,13 @@ class Search:
             if trial.candidate and not trial.has_failed:
                 self._take(trial, trial.candidate)
         if self._tried:
-            tried = list(self._tried.values())
-            scores = raw_scores(tried, self._plan.objective)
-            positions = np.array(list(self._positions.values()))
-            shares = estimates(tried, scores, positions, self.rounds)
-            self._scores = dict(zip(self._tried, scores.tolist(), strict=True))
-            self._estimates = dict(zip(self._tried, shares.tolist(), strict=True))
+            shares = standings.ranks(list(self._tried.values()), self._plan.objective)
+            self._ranks = dict(zip(self._tried, shares.tolist(), strict=True))
         elif sum(bool(trial.candidate) for trial in self.trials) >= _FAILURES_TO_GIVE_UP:
             self.stop()
         for trial in wave:
             self._study.tell(trial.number, self._value(trial))
-        # Each wave sharpens the estimates of earlier trials too, and the sampler should see that.
+        # Each wave changes the ranks of earlier trials too, and the sampler should see that.
         for told, trial in zip(self._study.get_trials(deepcopy=False), self.trials, strict=False):
             told.value = self._value(trial)
 
@@ -163,8 +159,7 @@ class Search:
             enter(rivals, candidate, summary)
         if len(trial.summaries) > len(self._tried.setdefault(candidate.key, trial).summaries):
             self._tried[candidate.key] = trial
-        self._positions.setdefault(candidate.key, self._plan.space.position(trial.params))
 
     def _value(self, trial: Trial) -> float:
         """Samplers ignore a trial that is told as failed, but they avoid the worst ones."""
-        return self._estimates.get(trial.candidate.key, _FAILED) if trial.candidate else _FAILED
+        return self._ranks.get(trial.candidate.key, _FAILED) if trial.candidate else _FAILED

@@ -48,14 +48,7 @@ class Interval:
         """The value so far along the interval."""
         low, high = self.distribution.low, self.distribution.high
         value = low ** (1 - share) * high**share if self.span.log else low + share * (high - low)
-        return round(value) if self.is_whole else value
-
-    def position(self, value: float | None) -> list[float]:
-        if value is None:
-            return [0.5]
-        warp = math.log if self.span.log else float
-        low, high = warp(self.span.low), warp(self.span.high)
-        return [(warp(value) - low) / (high - low)]
+        return min(max(round(value) if self.is_whole else value, low), high)
 
     def value(self, chosen: float, choose: Choose) -> float:
         if self.is_whole:
@@ -81,14 +74,6 @@ class Choice:
 
     def at(self, share: float) -> Any:
         return self.labels[min(int(share * len(self.labels)), len(self.labels) - 1)]
-
-    def position(self, value: Any) -> list[float]:
-        """Numbers lie in a row; of other options, each is equally far from all the rest."""
-        if any(isinstance(label, str) for label in self.labels):
-            return [0.35 * (label == value) for label in self.labels]
-        if value is None:
-            return [0.5]
-        return [sum(label < value for label in self.labels) / (len(self.labels) - 1)]
 
     def value(self, chosen: Any, choose: Choose) -> Any:
         return _fill(self.options[chosen], choose)
@@ -123,11 +108,6 @@ class Space:
             return params[parameter.name]
 
         return params, _fill(self._tree, noting)
-
-    def position(self, params: Params) -> np.ndarray:
-        """A point in about the unit cube, near those of similar settings."""
-        parts = (p.position(params.get(name)) for name, p in self.parameters.items())
-        return np.array([coordinate for part in parts for coordinate in part])
 
     def grid(self, most: int) -> list[Params]:
         """Every point of a space that has only choices and at most so many points; else none."""
