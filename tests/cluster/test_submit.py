@@ -42,7 +42,7 @@ def test_a_submitted_sweep_has_a_laptops_rows_and_every_command_reads_them(stack
     assert "towns" in live
 
     report = (stack.client.disk / "report.html").read_text()
-    ray_logs = texts(stack["head"].disk / "ray/session_latest/logs")
+    ray_logs = "".join(map(texts, stack["head"].disk.glob("ray/session_2*/logs")))
     assert job in ray_logs
     for text in (shown, json.dumps(status), texts(copy), report, live, ray_logs):
         assert key not in text and secret not in text
