@@ -137,13 +137,13 @@ def _fill_block(budget: Budget, group: np.ndarray, cycle_step: int, table: np.nd
     block_moves = len(table) * budget.cool_every
     first_level = cycle_step // budget.cool_every
     progress, window = cycle_step / budget.cycle_steps, block_moves / budget.cycle_steps
-    for lane in range(len(group)):
-        restart = group[lane]
+    end = 0
+    while end < len(group):
+        lane, restart = end, group[end]
         schedule, gain = restart["schedule"], restart["gain"]
-        if lane > 0 and not _ADAPTIVE[schedule] and _cools_alike(restart, group[lane - 1]):
-            for row in range(len(table)):
-                table[row, lane] = table[row, lane - 1]
-            continue
+        end += 1
+        while end < len(group) and not _ADAPTIVE[schedule] and _cools_alike(restart, group[end]):
+            end += 1
         temperature, acceptance = restart["t0"], math.nan
         if cycle_step > 0:
             temperature = restart["temperature"] / gain
@@ -152,7 +152,7 @@ def _fill_block(budget: Budget, group: np.ndarray, cycle_step: int, table: np.nd
         for row in range(len(table)):
             level = Level(float(first_level + row), temperature, progress, acceptance, window)
             temperature = _schedule_temperature(schedule, restart["t0"], restart["rate"], level)
-            table[row, lane] = temperature * gain
+            table[row, lane:end] = temperature * gain
             acceptance = math.nan
 
 

@@ -222,11 +222,13 @@ def first_lane(typing: Any, mask: Any) -> Any:
 
 @intrinsic
 def convert(typing: Any, vector: Any, element: Any) -> Any:
-    """Convert between signed integers and floats, or resize the former. Floats round down."""
+    """Resize signed integers, narrow floats, or convert between the two, rounding down."""
     kind = Vector(element.dtype, vector.width)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value, wanted = arguments[0], context.get_value_type(kind)
+        if vector.is_float and kind.is_float:
+            return builder.fptrunc(value, wanted)
         if vector.is_float:
             lanes = f"v{vector.width}" if vector.width > 1 else ""
             floor = _call(builder, f"llvm.floor.{lanes}f{vector.dtype.bitwidth}", value)

@@ -68,9 +68,8 @@ class Lanes(NamedTuple):
         scores = Scores(tallies[0], tallies[1], tallies[2], tallies[3], tallies[4], tallies[5])
         keys = np.zeros((2, SLOTS), np.uint32)
         largest = aligned_zeros(BURST * width + _SCAN, kind)
-        limits = Limits(
-            keys[0], keys[1], np.zeros(SLOTS, np.float32), largest, np.zeros(BURST, u64)
-        )
+        temperatures = aligned_zeros(BURST * width, np.float32)
+        limits = Limits(keys[0], keys[1], temperatures, largest, np.zeros(BURST, u64))
 
         for lane in range(len(group)):
             rng = seeded(group[lane]["seed"])
@@ -115,15 +114,23 @@ class Lanes(NamedTuple):
 
         step = level_end = stretch.first
         while step < stretch.last and running:
-            if step == level_end:
-                row, made = divmod(stretch.offset + step - stretch.first, budget.cool_every)
-                level_end = min(step + budget.cool_every - made, stretch.last)
-                for slot in range(SLOTS):
-                    temperature = table[row, slot % width] / couplings.unit
-                    limits.temperatures[slot] = min(temperature, 1e30)
             spin = step % size
-            count = min(BURST, level_end - step, size - spin, KEY_SPAN - step % KEY_SPAN)
-            limits.draw(budget.acceptance, couplings.reach, step, -(-count * width // SLOTS))
+            count = min(BURST, stretch.last - step, size - spin, KEY_SPAN - step % KEY_SPAN)
+            stride = 0
+            if step + count > level_end:
+                row, made = divmod(stretch.offset + step - stretch.first, budget.cool_every)
+                is_one_level = made + count <= budget.cool_every
+                level_end = step + budget.cool_every - made if is_one_level else step
+                stride = 0 if is_one_level else SLOTS
+                for ahead in range(SLOTS // width if is_one_level else count):
+                    scaled = load(table[row], 0, width) / couplings.unit
+                    scaled = convert(where(scaled < 1e30, scaled, 1e30), np.float32)
+                    store(limits.temperatures, ahead * width, scaled)
+                    made += not is_one_level
+                    if made == budget.cool_every:
+                        row, made = row + 1, 0
+            draws = -(-count * width // SLOTS)
+            limits.draw(budget.acceptance, couplings.reach, step, draws, stride)
             made, arrived = engine.burst(work, running, step, spin, count)
             step += made
             while arrived:

@@ -24,15 +24,17 @@ class Limits(NamedTuple):
 
     phases: np.ndarray  # of each slot: its first key, moved on by as many steps as it runs ahead
     keys: np.ndarray  # of each slot: its second key
-    temperatures: np.ndarray  # of each slot
+    temperatures: np.ndarray  # [draw, slot], flat; one row serves all draws of one level
     largest: np.ndarray  # [draw, slot], flat: the largest cost change to take
     lazy: np.ndarray  # a mask for each draw: the slots that pass over a change of 0
 
-    def draw(self, rule: int, reach: int, step: int, count: int) -> None:
-        """Make `count` draws, for the steps from `step` on, within one `KEY_SPAN`."""
+    def draw(self, rule: int, reach: int, step: int, count: int, stride: int) -> None:
+        """Make `count` draws, for the steps from `step` on, within one `KEY_SPAN`.
+
+        `stride` is `SLOTS` if each draw has temperatures of its own, and otherwise 0.
+        """
         phases = load(self.phases, 0, SLOTS)
         keys = load(self.keys, 0, SLOTS) + step // KEY_SPAN * GOLDEN
-        temperatures = load(self.temperatures, 0, SLOTS)
         cap: Any = full(SLOTS, reach, np.float32)
         for draw in range(count):
             bits = phases + (step + draw) * GOLDEN
@@ -41,7 +43,7 @@ class Limits(NamedTuple):
             bits = bits ^ (bits >> 15)
             # 23 bits make a float from 1 to 2, which moves to the open interval from 0 to 1.
             uniform = view((bits >> 9) ^ 0x3F800000, np.float32) - (1.0 - 2.0**-24)
-            limit = threshold(rule, temperatures, uniform)
+            limit = threshold(rule, load(self.temperatures, draw * stride, SLOTS), uniform)
             binds = limit < cap
             limit = where(binds, limit, cap)
             limit = where(-cap < limit, limit, -cap)
