@@ -4,8 +4,10 @@ import json
 import math
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -227,3 +229,27 @@ def test_check_fails_on_a_fault(cli, faulty, write_spec):
     spec = faulty("1 / 0", share=1)
     code, out, _ = cli("check", write_spec(spec | {"problem": [spec["problem"]]}))
     assert code == 1 and "ZeroDivisionError" in out
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_a_sweep_of_an_annealer_and_its_processes(tmp_path, write_spec, start_sweep):
+    model = f"""
+import os, pathlib, simanneal
+
+class Endless(simanneal.Annealer):
+    def energy(self): return 0
+    def move(self):
+        pathlib.Path("{tmp_path}/pid").write_text(str(os.getpid()))
+        os.rename("{tmp_path}/pid", "{tmp_path}/running")
+        while True: pass
+"""
+    (tmp_path / "model.py").write_text(model)
+    problem = {"kind": "python", "object": "model.py:Endless", "args": [[0]]}
+    process = start_sweep("run", write_spec({"problem": [problem]}), "--out", "out", "--workers", 1)
+    while not (tmp_path / "running").exists():
+        assert process.poll() is None
+        time.sleep(0.1)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 130
+    state = Path(f"/proc/{(tmp_path / 'running').read_text()}/stat")
+    assert not state.exists() or ") Z " in state.read_text()
