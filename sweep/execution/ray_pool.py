@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,6 +27,7 @@ from sweep.instances import Instance
 _CLUSTER_BACKLOG = 64
 #: A batch that has lost its node more often than this may be what kills nodes.
 _NODE_LOSSES_ALLOWED = 5
+_PAUSE_PER_TASK = 25e-6
 _KEPT_PROBLEMS = 16
 _problems: dict[str, Problem] = {}  # in a worker: the latest that it has unpickled
 
@@ -112,6 +114,8 @@ class RayPool:
         waiting = list(self._running)
         if not waiting or not ray.wait(waiting, timeout=timeout)[0]:
             return []
+        # Each look costs as much as there are tasks, so on a large cluster let more end first.
+        time.sleep(min(timeout, len(waiting) * _PAUSE_PER_TASK))
         outcomes = []
         for reference in ray.wait(waiting, num_returns=len(waiting), timeout=0)[0]:
             task = self._running.pop(reference)

@@ -45,7 +45,7 @@ def portable_source(instance: Instance) -> tuple[dict[str, Any], dict[str, Path]
         relative = _tidy(file).relative_to(common).as_posix()
         return f"inputs/{layout.file_stem(instance.name)}/{relative}"
 
-    table = {"kind": source.kind, "name": instance.name}
+    table: dict[str, Any] = {"kind": source.kind, "name": instance.name}
     for key, value in vars(source).items():
         if key in ("name", "targets", "role") or value is type(source).model_fields[key].default:
             continue
