@@ -1,6 +1,6 @@
 """How good a setting each tuner finds, and for how many annealing moves.
 
-    python -m benchmarks.tuning [--seeds 12] [--family tsp]
+    python -m benchmarks.tuning [--seeds 24] [--family tsp]
 
 Every tuner uses this package's annealer and the same training instances. What it recommends is
 then run on other instances and seeds.
@@ -30,7 +30,7 @@ from sweep.spec import load_spec
 from sweep.tuning.options import quiet_optuna
 from sweep.tuning.space import Space
 
-TRIALS, RESTARTS, OUR_TRIALS = 100, 8, (80, 160)
+TRIALS, RESTARTS = 100, 8
 TRAINING, HELD_OUT, JUDGING_RESTARTS = range(4), range(100, 108), 96
 JUDGING_SEED = 987_654_321
 SCHEDULES = ["geometric", "linear", "lundy-mees"]
@@ -143,7 +143,7 @@ def wilcoxon_tpe(annealer, settings, seed, most_moves):
     pruner = optuna.pruners.WilcoxonPruner(p_threshold=0.1)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed), pruner=pruner)
     space, chance = Space(settings), np.random.default_rng(seed)
-    history, moves, best = [], 0, (np.inf, {})
+    moves, best = 0, (np.inf, {})
 
     def objective(trial):
         nonlocal moves, best
@@ -162,35 +162,28 @@ def wilcoxon_tpe(annealer, settings, seed, most_moves):
 
     while moves < most_moves:
         study.optimize(objective, n_trials=1)
-        history.append(Found(best[1], moves))
-    return history
+    return Found(best[1], moves)
 
 
 def ours(table, settings, seed):
-    """A study and its extension, with every move in the folder, the confirmations' too."""
+    """Counts every move in the folder, the confirmation's too."""
     spec = {"seed": seed, "restarts": RESTARTS, "problem": table, "settings": settings}
     with tempfile.TemporaryDirectory() as out:
-        for trials in OUR_TRIALS:
-            changes = {"tune.trials": trials}
-            results = sweep.tune(spec, out, workers=0, progress=False, overrides=changes)
-            moves = int(results.read(["steps_done"])["steps_done"].to_numpy().sum())
-            advice = results.recommendation
-            yield trials, Found(advice.tuned_settings, moves, advice.improved)
+        results = sweep.tune(spec | {"tune": {"trials": TRIALS}}, out, workers=0, progress=False)
+        moves = int(results.read(["steps_done"])["steps_done"].to_numpy().sum())
+        return Found(results.recommendation.tuned_settings, moves, results.recommendation.improved)
 
 
 def contest(annealer, table, settings, seed):
     """What each tuner finds from one seed."""
-    same = dict(ours(table, settings, seed))
-    plain = plain_tpe(annealer, settings, seed)
-    pruned = wilcoxon_tpe(annealer, settings, seed, same[OUR_TRIALS[-1]].moves)
-    yield f"plain TPE, {TRIALS} trials", plain[-1]
-    for trials, found in same.items():
-        yield f"ours, {trials} trials", found
-        for name, history in (("WilcoxonPruner", pruned), ("plain TPE", plain)):
-            reached = next((one for one in history if one.moves >= found.moves), history[-1])
-            yield f"{name}, moves of ours at {trials}", reached
-    trials, found = next(ours(table, {"steps": settings["steps"]}, seed))
-    yield f"ours, default space, {trials} trials", found
+    same, plain = ours(table, settings, seed), plain_tpe(annealer, settings, seed)
+    return {
+        "plain TPE": plain[-1],
+        "plain TPE, at our moves": next(one for one in plain if one.moves >= same.moves),
+        "WilcoxonPruner, at our moves": wilcoxon_tpe(annealer, settings, seed, same.moves),
+        "ours": same,
+        "ours, default space": ours(table, {"steps": settings["steps"]}, seed),
+    }
 
 
 def with_margin(values):
@@ -210,7 +203,7 @@ def family_rows(family, seeds, folder):
 
     entries = defaultdict(list)
     for seed in range(seeds):
-        for name, found in contest(training, table, settings, seed):
+        for name, found in contest(training, table, settings, seed).items():
             entries[name].append(found)
     for name, found in entries.items():
         share = np.mean([one.moves for one in found]) / (TRIALS * len(TRAINING) * RESTARTS * steps)
@@ -224,7 +217,7 @@ def family_rows(family, seeds, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--seeds", type=int, default=24)
     parser.add_argument("--family", choices=FAMILIES, action="append")
     arguments = parser.parse_args()
     print("Mean cost on held-out instances, in standard deviations of a restart above the")

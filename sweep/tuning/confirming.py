@@ -15,13 +15,15 @@ from sweep.instances import Instance
 from sweep.tuning.book import FINAL_START, PLAYOFF_START, Book, Candidate, Need
 from sweep.tuning.objectives import SUMMARY, Objective, successes
 from sweep.tuning.plan import TuningPlan
-from sweep.tuning.racing import Trial
+from sweep.tuning.racing import Trial, usual_cost
 from sweep.tuning.recommendation import Figure, InstanceResult, Measured, Recommendation
 
 FINALISTS = 3
 #: A final that looks promising but is undecided is lengthened to these multiples.
 LOOKS = (1, 2, 4)
-_FEWEST_RUNS, _FEWEST_RESTARTS, _JACKKNIFE_GROUPS = 32, 2, 64
+# However few restarts the spec has, the first look has so many in all: more after a longer search.
+_FEWEST_RUNS, _ENOUGH_RUNS, _SEARCH_PER_FINAL = 8, 32, 16
+_JACKKNIFE_GROUPS = 64
 
 
 class Confirmation:
@@ -124,8 +126,10 @@ class Confirmation:
 
 def final_restarts(plan: TuningPlan) -> int:
     """The restarts per instance at the first look."""
-    enough = -(-_FEWEST_RUNS // len(plan.test or plan.train))
-    return max(plan.spec.restarts, enough, _FEWEST_RESTARTS)
+    searched = plan.options.most_trials * usual_cost(plan.rounds)
+    runs = min(max(searched / _SEARCH_PER_FINAL, _FEWEST_RUNS), _ENOUGH_RUNS)
+    enough = max(math.ceil(runs / len(plan.test or plan.train)), 2)
+    return plan.options.confirm or max(plan.spec.restarts, enough)
 
 
 def usual_restarts(plan: TuningPlan) -> int:

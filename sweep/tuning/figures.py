@@ -21,7 +21,7 @@ _MARKERS: dict[str, dict[str, Any]] = {
     "dropped early": {"color": faded(VERDICT_COLOURS["worse"], 0.65), "size": 6},
     "off the scale": {"color": faded(VERDICT_COLOURS["worse"], 0.65), "size": 7},
     "no result": {"color": faded(PALETTE[7], 0.7), "size": 7, "symbol": "x-thin-open"},
-    "ran in full": {"color": faded(PALETTE[1], 0.85), "size": 8},
+    "went furthest": {"color": faded(PALETTE[1], 0.85), "size": 8},
     "best finalist": {"color": PALETTE[0], "size": 15, "symbol": "star"},
 }
 
@@ -88,7 +88,7 @@ class _Scale:
             return "best finalist"
         if self.sign * trial.value > self._edge:
             return "off the scale"
-        return "ran in full" if trial.state == "complete" else "dropped early"
+        return "went furthest" if trial.state == "complete" else "dropped early"
 
 
 def _hover(trial: TrialRecord) -> str:
@@ -108,7 +108,7 @@ def _history(record: Record, scale: _Scale) -> go.Figure:
         line = go.Scatter(
             x=[*(trial.trial for trial in full), record.trials[-1].trial],
             y=[*best, best[-1]],
-            name="best full trial so far",
+            name="best of those so far",
             mode="lines",
             line={"color": INK, "width": 1.2, "shape": "hv"},
             hoverinfo="skip",

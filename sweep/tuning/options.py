@@ -1,6 +1,5 @@
 """The `[tune]` table of a spec, and the samplers that it can name."""
 
-import copy
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from solvers.components import Model, Positive, Whole, plain_name
 from solvers.errors import InputError, unknown
 from sweep.tuning.objectives import OBJECTIVES
 
-DEFAULT_TRIALS, MAX_TRIALS, MAX_PARALLEL = 100, 10_000, 1_000
+DEFAULT_TRIALS, MAX_TRIALS, MAX_PARALLEL, MAX_RESTARTS = 100, 10_000, 1_000, 100_000
 
 #: Each is made from a seed and from whether the space is conditional.
 SAMPLERS: dict[str, Callable[[int, bool], samplers.BaseSampler]] = {
@@ -66,6 +65,9 @@ class Options(Model):
     parallel: Annotated[Whole, Field(ge=1, le=MAX_PARALLEL)] | None = Field(
         default=None, description="how many trials are proposed at a time"
     )
+    confirm: Annotated[Whole, Field(ge=2, le=MAX_RESTARTS)] | None = Field(
+        default=None, description="fresh restarts per instance with which the final begins"
+    )
 
     @property
     def most_trials(self) -> int:
@@ -75,11 +77,10 @@ class Options(Model):
     def sampler_name(self) -> str:
         return self.sampler if isinstance(self.sampler, str) else type(self.sampler).__name__
 
-    def new_sampler(self, seed: int, conditional: bool) -> samplers.BaseSampler:
+    def make_sampler(self, seed: int, conditional: bool) -> samplers.BaseSampler:
         if isinstance(self.sampler, str):
             return SAMPLERS[self.sampler](seed, conditional)
-        # The caller's own stays unused, so that passing it again replays the same study.
-        return copy.deepcopy(self.sampler)
+        return self.sampler
 
 
 @contextmanager

@@ -12,11 +12,11 @@ from sweep.plan import MAX_CELLS, check_keys, check_t_final_is_used
 from sweep.solutions import plain
 from sweep.spec import Spec
 from sweep.tuning.objectives import OBJECTIVES
-from sweep.tuning.options import Options
+from sweep.tuning.options import MAX_RESTARTS, Options
 from sweep.tuning.racing import plan_rounds
 from sweep.tuning.space import Parameter, Params, Space
 
-MAX_RESTARTS, MAX_CHOICES = 100_000, 1_000
+MAX_CHOICES = 1_000
 _PROBES, _SMALL_GRID = 1000, 32
 
 

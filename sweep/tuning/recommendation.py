@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from solvers.components import Model
-from sweep.analysis.text import NOTHING, counted, number, printable
+from sweep.analysis.text import NOTHING, compact, counted, number, printable
 from sweep.tuning.objectives import OBJECTIVES
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ class Recommendation(Model):
         from rich.table import Table
         from rich.text import Text
 
+        objective = OBJECTIVES[self.objective]
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for heading in ("instance", "role", "restarts", "default", "tuned"):
             justify: Any = "left" if heading in ("instance", "role") else "right"
@@ -92,11 +93,12 @@ class Recommendation(Model):
         shown = sorted(self.instances, key=lambda result: result.role != "test")[:_MOST_ROWS]
         for result in shown:
             named = [printable(result.instance), result.role, f"{result.default.restarts:,}"]
-            table.add_row(*map(Text, [*named, _written(result.default), _written(result.tuned)]))
+            both = (_written(one, objective.counts_moves) for one in (result.default, result.tuned))
+            table.add_row(*map(Text, [*named, *both]))
         notes = [f"default: {self.default_label}", f"tuned:   {self.tuned_label or NOTHING}"]
         if hidden := len(self.instances) - len(shown):
             notes.insert(0, f"and {counted(hidden, 'more instance')}, in tuning.json")
-        title = OBJECTIVES[self.objective].title.capitalize()
+        title = objective.title.capitalize()
         return Group(
             Text(f"{title} on fresh seeds, with 95% intervals", style="bold"),
             table,
@@ -105,15 +107,16 @@ class Recommendation(Model):
         )
 
 
-def _written(measured: Measured | None) -> str:
+def _written(measured: Measured | None, counts_moves: bool) -> str:
     if measured is None:
         return NOTHING
     failures = f", {measured.failed:,} failed" if measured.failed else ""
     if measured.figure is None:
         return ("no result" if measured.failed else "no hit") + failures
     value, low, high = measured.figure
-    digits = 7
-    if value and high > low:
-        digits = max(2, 2 + math.floor(math.log10(abs(value)) - math.log10(high - low)) + 1)
-    value_text, low_text, high_text = (number(x, digits) for x in measured.figure)
-    return f"{value_text} ({low_text} to {high_text}){failures}"
+    if counts_moves:
+        return f"{compact(value)} ({compact(low)}–{compact(high)}){failures}"
+    margin, digits = max(value - low, high - value), 7
+    if value and margin:  # as many decimals as the margin has
+        digits = 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(margin))
+    return f"{number(value, min(max(digits, 2), 15))} ± {number(margin, 2)}{failures}"

@@ -52,8 +52,8 @@ def tune(
         As for `run`. Lists are choices and ranges are intervals; with neither, a default space
         around the `auto` temperatures is searched.
     sampler
-        Takes the place of the spec's: a name, or any Optuna sampler. Give yours a seed, or the
-        study cannot be resumed.
+        Takes the place of the spec's: a name, or any Optuna sampler. To resume a study, make
+        yours anew with the same seed.
 
     The other parameters are those of `run`. The result's `recommendation` says what to use, and
     `best.toml` in the folder is a spec with that setting.
@@ -184,8 +184,8 @@ class _Study:
             if not self._stored.get(trial.number, proposed) <= proposed:
                 raise InputError(
                     f"cannot go on with the study in {self._folder.location}: the sampler now "
-                    f"proposes another setting for trial {trial.number}. It has no seed, other "
-                    "arguments or another version of Optuna. Restore that, or use another folder"
+                    f"proposes another setting for trial {trial.number}. Make the sampler anew "
+                    "with its first seed, arguments and version of Optuna, or use another folder"
                 )
 
     def _tell_of_faults(self, trials: list[Trial]) -> None:

@@ -42,7 +42,7 @@ class Search:
         self.rounds = plan.rounds
         self._sign = plan.problems[plan.train[0]].sign
         seed = int(np.random.SeedSequence(plan.spec.seed).generate_state(1)[0])
-        sampler = plan.options.new_sampler(seed, plan.space.is_conditional)
+        sampler = plan.options.make_sampler(seed, plan.space.is_conditional)
         self._study = optuna.create_study(sampler=sampler)
         self.most = plan.options.most_trials
         # A grid sampler calls this when it has run out, which otherwise only `optimize` allows.
@@ -110,8 +110,13 @@ class Search:
         if np.isfinite(last["value"]).all() and not last["failed"].any():
             score, counts_moves = scores[key], self._plan.objective.counts_moves
             facts["value"] = math.exp(score) if counts_moves else self._sign * score
-        state = "complete" if size == self.rounds[-1].size else "dropped"
+        state = "complete" if len(longest.summaries) == self._furthest else "dropped"
         return facts | {"state": state, "rank": self._ranks[key]}
+
+    @property
+    def _furthest(self) -> int:
+        """The rounds that any trial has run. A short study does not get to the last."""
+        return sum(map(bool, self._rivals))
 
     def _can_go_on(self, wave: _Wave) -> bool:
         while wave.awaited and self._book.has(wave.awaited[-1]):
