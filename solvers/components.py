@@ -1,6 +1,7 @@
 """Named, validated parts (schedules, T0 methods, problems) and the families that list them."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -60,11 +61,16 @@ class Model(BaseModel):
     def given(self) -> dict[str, Any]:
         """The values that differ from the defaults, written as in a spec."""
         values = {}
-        for key, field in type(self).model_fields.items():
+        for key, default in _defaults(type(self)):
             value = getattr(self, key)
-            if value != field.default:
+            if value is not default and value != default:
                 values[key] = value.spec() if isinstance(value, Component) else value
         return values
+
+
+@cache
+def _defaults(model: Any) -> list[tuple[str, Any]]:
+    return [(key, field.default) for key, field in model.model_fields.items()]
 
 
 class Component(Model):

@@ -24,7 +24,7 @@ class Identity(NamedTuple):
     spec: str  # JSON of the keys that are not defaults
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 16)
 def identify(setting: Setting) -> Identity:
     """Name a canonical setting. Keys at their defaults don't count, so new keys keep old ids."""
     spec = json.dumps(setting.given(), sort_keys=True, separators=(",", ":"))

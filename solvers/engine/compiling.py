@@ -233,7 +233,11 @@ def _freeze_function(value: Any, function: FunctionType, made: dict[Any, Any]) -
 
 @cache
 def kernel(function: FunctionType, version: str = "") -> Any:
-    """Compile `function` on first use, with cache files of its own for this version and CPU."""
+    """Compile `function` on first use, with cache files of its own for this version and CPU.
+
+    The version is by default the digest of the code that the function reaches by name.
+    """
+    version = version or code_digest(function)
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     processor = (numba.config.CPU_NAME, numba.config.CPU_FEATURES, codegen.get_host_cpu_features())
     copy.__qualname__ += "_" + digest(engine_digest(), version, repr(processor))

@@ -84,7 +84,7 @@ def _turn(work: np.ndarray, x: np.ndarray, low: np.ndarray, high: np.ndarray, pa
     return pairs
 
 
-_compiled_turn = kernel(_turn, code_digest(_turn))
+_compiled_turn = kernel(_turn)
 
 
 @inlined

@@ -14,7 +14,6 @@ import numpy as np
 from solvers.acceptance import threshold
 from solvers.engine.chain import ROUNDING, Chain, Walk
 from solvers.engine.compiling import kernel
-from solvers.engine.fingerprint import code_digest
 from solvers.engine.records import Budget, Stretch
 from solvers.engine.rng import Rng, seeded
 
@@ -36,7 +35,7 @@ def _plan(
         out[0, i] = threshold(rule, out[1, i], rng.random())
 
 
-_compiled_plan = kernel(_plan, code_digest(_plan))
+_compiled_plan = kernel(_plan)
 
 
 class PlainChain(Chain):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers.engine.compiling import compiled, kernel
-from solvers.engine.fingerprint import code_digest
 from solvers.readers.tsplib import Cities
 
 METRICS = ("EXPLICIT", "EUC_2D", "EXACT", "CEIL_2D", "ATT", "GEO")
@@ -57,5 +56,5 @@ def measure(cities: Cities) -> Distances:
     if len(points) > (_GEO_TABLE_LIMIT if metric == GEO else _TABLE_LIMIT):
         return Distances(metric, points)
     table = np.zeros((len(points), len(points)))
-    kernel(_fill_table, code_digest(_fill_table))(metric, points, table)
+    kernel(_fill_table)(metric, points, table)
     return Distances(EXPLICIT, table)

@@ -10,7 +10,6 @@ import math
 import numpy as np
 
 from solvers.engine.compiling import kernel
-from solvers.engine.fingerprint import code_digest
 from solvers.problems.tsp.distances import GEO, Distances
 
 NEIGHBOURS, _PLAINLY_NEAREST = 6, 2
@@ -22,7 +21,7 @@ def choose_neighbours(distances: Distances, is_large: bool) -> np.ndarray:
     points = distances.values
     n = len(points)
     chosen = np.empty((n, min(NEIGHBOURS, n - 1)), np.uint32)
-    choose = kernel(_choose, code_digest(_choose))
+    choose = kernel(_choose)
     if not is_large:
         choose(distances.metric, points, 0, np.arange(n)[None], chosen)
         return chosen
