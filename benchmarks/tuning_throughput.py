@@ -2,11 +2,13 @@
 
     python -m benchmarks.tuning_throughput
 
-A trial is one restart on one tour, so that racing saves nothing. Both tuners use TPE, the same
-annealer, and one Ray with two workers that is already running.
+A short trial is one restart on one tour, so that racing saves nothing. Both tuners use TPE, the
+same annealer, and one Ray with two workers that is already running.
 """
 
 import argparse
+import contextlib
+import io
 import os
 import tempfile
 import time
@@ -21,7 +23,7 @@ from benchmarks.tables import print_table
 from sweep.execution.embedded import embedded_ray
 
 WORKERS, CITIES = 2, 200
-T0, T_FINAL = (0.01, 1.0), (1e-4, 0.01)
+T0, T_FINAL = (0.03, 0.1), (0.001, 0.004)  # narrow, so that all trials take about as long
 
 
 def anneal(problem, steps, t0, t_final):
@@ -31,9 +33,9 @@ def anneal(problem, steps, t0, t_final):
 def steps_for(seconds):
     """The moves that one core makes in so long."""
     problem, steps = solvers.Tsp.random(CITIES), 5_000_000
-    anneal(problem, 1000, 0.1, 0.001)
+    anneal(problem, 1000, 0.055, 0.002)
     started = time.process_time()
-    anneal(problem, steps, 0.1, 0.001)
+    anneal(problem, steps, 0.055, 0.002)
     return round(steps * seconds / (time.process_time() - started))
 
 
@@ -53,9 +55,9 @@ def ours(trials, steps, restarts=1):
         return time.perf_counter() - started, results.runs
 
 
-def ray_tune(trials, steps):
-    """Seconds from the first result to the last, with reused actors and no loggers."""
-    os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
+def ray_tune(trials, steps, reuse_actors, loggers):
+    """Trials per second from the first result to the last, so without Ray Tune's start."""
+    os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "0" if loggers else "1"
     problem, ended = solvers.Tsp.random(CITIES), []
 
     class Clock(tune.Callback):
@@ -67,32 +69,35 @@ def ray_tune(trials, steps):
 
     search = OptunaSearch(sampler=optuna.samplers.TPESampler(seed=0))
     options = tune.TuneConfig(
-        metric="best", mode="min", search_alg=search, num_samples=trials + 1, reuse_actors=True
+        metric="best", mode="min", search_alg=search, num_samples=trials, reuse_actors=reuse_actors
     )
     with tempfile.TemporaryDirectory() as out:
-        tune.Tuner(
+        tuner = tune.Tuner(
             trial,
             param_space={"t0": tune.loguniform(*T0), "t_final": tune.loguniform(*T_FINAL)},
             tune_config=options,
             run_config=tune.RunConfig(storage_path=out, verbose=0, callbacks=[Clock()]),
-        ).fit()
-    return ended[-1] - ended[0]
+        )
+        with contextlib.redirect_stdout(io.StringIO()):
+            tuner.fit()
+    return (trials - 1) / (ended[-1] - ended[0])
 
 
 def short_trials(trials):
     steps = steps_for(0.01)
     seconds, runs = ours(trials, steps)
     searched = runs[runs.phase == "search"]
-    confirming = runs.seconds[runs.phase == "confirm"].sum() / WORKERS
-    theirs = ray_tune(trials, steps)
-    print(f"{trials} trials of {1e3 * searched.seconds.mean():.1f} ms\n")
-    timings = {
-        "Ray Tune with OptunaSearch": theirs,
-        "sweep.tune, with its confirmation": seconds,
-        "sweep.tune, less the confirmation's annealing": seconds - confirming,
+    rate = trials / seconds
+    print(f"{trials} trials of {1e3 * searched.seconds.mean():.1f} ms", end=", ")
+    print(f"and {len(runs) - len(searched)} restarts of confirmation\n")
+    theirs = {
+        "Ray Tune, as it comes": ray_tune(10, steps, reuse_actors=False, loggers=True),
+        "Ray Tune, actors reused": ray_tune(trials, steps, reuse_actors=True, loggers=True),
+        "Ray Tune, actors reused, no loggers": ray_tune(trials, steps, True, loggers=False),
     }
-    rows = ([name, f"{trials / t:.1f}", f"{theirs / t:.1f}×"] for name, t in timings.items())
-    print_table(["tuner", "trials per second", "against Ray Tune"], rows)
+    rates = {"sweep.tune, confirmation included": rate} | theirs
+    rows = ([name, f"{other:.1f}", f"{rate / other:.1f}×"] for name, other in rates.items())
+    print_table(["tuner", "trials per second", "ours is faster by"], rows)
 
 
 def long_trials(trials):
@@ -106,7 +111,7 @@ def long_trials(trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--short", type=int, default=400, help="trials of 10 ms")
-    parser.add_argument("--long", type=int, default=60, help="trials of a second")
+    parser.add_argument("--long", type=int, default=100, help="trials of a second")
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with embedded_ray(WORKERS):

@@ -52,7 +52,7 @@ class _Scale:
             self._edge = max(costs)
         objective = OBJECTIVES[record.objective]
         self.axis = {
-            "title": plain(f"{objective.title}, on the scale of {record.scale_instance[:40]}"),
+            "title": f"{objective.title},<br>on the scale of {plain(record.scale_instance[:30])}",
             "type": "log" if objective.counts_moves else "linear",
             "exponentformat": "SI" if objective.counts_moves else "e",
             "minexponent": 3 if objective.counts_moves else 7,
@@ -114,11 +114,10 @@ def _history(record: Record, scale: _Scale) -> go.Figure:
             hoverinfo="skip",
         )
         traces.insert(0, line)
-    verdict = f" {record.recommendation}" if record.recommendation else ""
     return figure(
         "How the search went",
         f"One mark per trial. {scale.direction} These are the search's own restarts, which "
-        f"flatter the leaders.{verdict}",
+        "flatter the leaders.",
         traces,
         xaxis={"title": "trial"},
         yaxis=scale.axis,
