@@ -10,7 +10,8 @@ from scipy import special
 #: moves up to the first hit of the target, or to the end.
 RUN = np.dtype([("cost", float), ("spent", float), ("hit", bool)])
 #: Some restarts of one setting on one instance. `value` is NaN where they give none, and then
-#: `mean_cost` says which came nearer. `failed` is a share, and NaN where nothing has run.
+#: `mean_cost` says which came nearer. `spread` is the mean distance of the costs from that.
+#: `failed` is a share, and NaN where nothing has run.
 SUMMARY = np.dtype([("value", float), ("mean_cost", float), ("spread", float), ("failed", float)])
 NOT_RUN = np.array((np.nan,) * 4, SUMMARY)
 

@@ -49,6 +49,9 @@ def _objective(value: Any) -> str:
     return _one_of("objective", OBJECTIVES, value)
 
 
+ObjectiveName = Annotated[str, BeforeValidator(_objective)]
+
+
 class Options(Model):
     trials: Annotated[Whole, Field(ge=1, le=MAX_TRIALS)] | None = Field(
         default=None, description="how many settings the sampler proposes"
@@ -56,7 +59,7 @@ class Options(Model):
     sampler: Annotated[Any, BeforeValidator(_sampler)] = Field(
         default="tpe", description="a name, or from Python any Optuna sampler"
     )
-    objective: Annotated[str, BeforeValidator(_objective)] = Field(
+    objective: ObjectiveName = Field(
         default="mean", description="what makes one setting better than another"
     )
     max_seconds: Positive | None = Field(

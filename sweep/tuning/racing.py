@@ -39,7 +39,7 @@ class Trial:
     params: Params
     candidate: Candidate | None  # None for an invalid setting
     error: str | None = None
-    #: A setting that is proposed again gets at least one more round each time.
+    #: A setting that is proposed again gets one more round each time, unless it is far behind.
     repeats: int = 0
     #: By round, the summary on each of its instances.
     summaries: list[np.ndarray] = field(default_factory=list)
@@ -94,7 +94,7 @@ def race(
             if trial.has_failed:
                 continue
             enter(rivals[level], candidate, summary)
-            if trial.repeats > level or _is_ahead(rivals[level], objective):
+            if _goes_on(rivals[level], objective, rounds[level], trial.repeats > level):
                 promoted.append((trial, candidate))
         running = promoted
 
@@ -107,7 +107,14 @@ def enter(rivals: Rivals, candidate: Candidate, summary: np.ndarray) -> None:
         del rivals[next(iter(rivals))]
 
 
-def _is_ahead(rivals: Rivals, objective: Objective) -> bool:
+def _goes_on(rivals: Rivals, objective: Objective, ran: Round, is_repeat: bool) -> bool:
     """Whether the newest is among the best. A tie goes on, since more restarts may break it."""
-    scores = objective.scores(np.array(list(rivals.values()), SUMMARY))
-    return bool(np.count_nonzero(scores < scores[-1]) < int(PROMOTED * (len(scores) + 1)))
+    table = np.array(list(rivals.values()), SUMMARY)
+    scores = objective.scores(table)
+    if np.count_nonzero(scores < scores[-1]) < int(PROMOTED * (len(scores) + 1)):
+        return True
+    if not is_repeat or objective.counts_moves or ran.restarts < 2 or ran.size < 4:
+        return is_repeat
+    own, leader = table[-1], table[scores.argmin()]
+    is_far_behind = own["value"] - leader["value"] > 3 * (own["spread"] + leader["spread"])
+    return not is_far_behind.all()

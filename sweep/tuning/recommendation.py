@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from solvers.components import Model
 from sweep.analysis.text import NOTHING, compact, counted, number, printable
 from sweep.tuning.objectives import OBJECTIVES
+from sweep.tuning.options import ObjectiveName
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -44,7 +45,7 @@ class Recommendation(Model):
     #: The `[settings]` table to use: the tuned one if `improved`, and otherwise the default.
     settings: dict[str, Any]
     improved: bool
-    objective: str
+    objective: ObjectiveName
     default_label: str
     #: The best finalist and its trial; None if the search found nothing that works.
     tuned_settings: dict[str, Any] | None

@@ -16,7 +16,7 @@ from solvers.components import Model
 from solvers.errors import InputError
 from sweep.results import Results, to_toml
 from sweep.store.folder import Folder, StoreError
-from sweep.tuning.options import quiet_optuna
+from sweep.tuning.options import ObjectiveName, quiet_optuna
 from sweep.tuning.recommendation import Recommendation
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class TrialRecord(Model):
 
 
 class Record(Model):
-    objective: str
+    objective: ObjectiveName
     scale_instance: str
     maximise: bool
     distributions: dict[str, str]  # as Optuna writes them
@@ -51,6 +51,12 @@ class Record(Model):
     @cached_property
     def space(self) -> dict[str, BaseDistribution]:
         return {name: json_to_distribution(text) for name, text in self.distributions.items()}
+
+    def checked(self) -> Record:
+        """Raise if a stored record names a parameter that it does not describe."""
+        if strays := {name for trial in self.trials for name in trial.params} - self.space.keys():
+            raise KeyError(min(strays))
+        return self
 
     def frozen(self, trial: TrialRecord, **outcome: Any) -> optuna.trial.FrozenTrial:
         distributions = {name: self.space[name] for name in trial.params}
@@ -75,8 +81,8 @@ class Record(Model):
 def read_record(folder: Folder) -> Record | None:
     stored = folder.read_json(RECORD)
     try:
-        return None if stored is None else Record.parse(stored)
-    except (InputError, TypeError) as error:
+        return None if stored is None else Record.parse(stored).checked()
+    except (ValueError, TypeError, KeyError) as error:
         raise StoreError(
             f"{folder.describe(RECORD)} is damaged ({error}). The same `sweep tune` writes it anew"
         ) from None

@@ -162,8 +162,10 @@ class _Study:
     def _searching(self) -> Iterator[list[Need]]:
         search, limit = self._search, self._plan.options.max_seconds
         for needs in search.needs(self._check_replay):
-            elapsed = time.monotonic() - self._started
             is_new = search.asked > self._last_stored
+            if not is_new:  # replaying takes none of the time limit
+                self._started = time.monotonic()
+            elapsed = time.monotonic() - self._started
             if is_new and limit and elapsed > limit:
                 search.stop()
             trials = float(search.most - max(search.asked, self._last_stored))

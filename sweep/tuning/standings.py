@@ -20,7 +20,7 @@ def ranks(trials: Sequence[Trial], objective: Objective) -> np.ndarray:
     depths = np.array([len(trial.summaries) for trial in trials])
     shares = np.empty(len(trials))
     for level in range(depths.max()):
-        present = np.flatnonzero(depths > level)
+        present = np.flatnonzero(depths > level).tolist()
         scores = objective.scores(np.array([trials[i].summaries[level] for i in present], SUMMARY))
         among_present = percentile_ranks(scores, np.zeros(len(scores), int))
         shares[present] = among_present * len(present) / len(trials)

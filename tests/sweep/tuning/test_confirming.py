@@ -84,4 +84,3 @@ def test_whole_studies_of_equal_settings_keep_to_the_error_rate(tmp_path):
     assert np.mean([advice.improved for advice in found]) <= ERROR_RATE
     figures = [advice.instances[0].tuned.figure for advice in found]
     assert np.mean([figure.low < 0 < figure.high for figure in figures]) > 0.88
-    print(sum(a.improved for a in found), np.mean([f.low < 0 < f.high for f in figures]))

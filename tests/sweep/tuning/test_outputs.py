@@ -86,3 +86,12 @@ def test_importance_singles_out_the_parameter_that_matters(tmp_path):
     figure = tuning_figures(tune(spec, tmp_path))["importance"]
     assert figure.layout.annotations[0].text == "t0"
     assert figure.data[0].x[0] > 0.5
+
+
+@pytest.mark.parametrize("damage", [{"distributions": {}}, {"objective": "mode"}, {"trials": 3}])
+def test_a_damaged_record_is_named(cli, tmp_path, damage):
+    tune(tours(2), tmp_path / "out")
+    record = tmp_path / "out/tuning.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | damage))
+    code, _, err = cli("report", "out", "--out", "page.html")
+    assert (code, "tuning.json is damaged" in err) == (2, True)

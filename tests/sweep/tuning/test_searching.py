@@ -67,6 +67,13 @@ def test_every_point_of_a_small_grid_is_tried_once(tmp_path):
     assert not results.runs.duplicated(["instance", "setting_id", "restart"]).any()
 
 
+def test_proposing_a_hopeless_setting_again_costs_nothing(tmp_path):
+    spec = bowls(Bowl(slope=4), restarts=32, sampler="random")
+    spec["settings"]["t0"] = [1, 900, 1100]
+    searched = tune(spec, tmp_path).runs.query("phase == 'search'")
+    assert searched.groupby("t0").size().to_dict() == {1: 4, 900: 32, 1100: 32}
+
+
 def test_the_default_space_begins_with_the_default_and_keeps_fixed_keys(tmp_path):
     results = tune(tours(16, cool_every=50), tmp_path)
     searched = results.runs.query("phase == 'search'")
