@@ -1,4 +1,6 @@
+import collections
 import copy
+import dataclasses
 import itertools
 import math
 import pickle
@@ -263,3 +265,33 @@ def test_duplicate_equals_deepcopy_and_keeps_shared_parts_shared():
     assert other == copy.deepcopy(state)
     assert other["a"] is other["b"][0] and other["a"][1] is not shared[1]
     assert duplicate(state["c"])["d"] is not state["c"]["d"]
+
+
+def test_duplicate_copies_objects_unless_they_cannot_change():
+    @dataclasses.dataclass
+    class Crate:
+        items: list
+
+    @dataclasses.dataclass(frozen=True)
+    class Label:
+        text: object
+
+    @dataclasses.dataclass(slots=True)
+    class Slotted:
+        items: list
+
+    class Bag(list):
+        pass
+
+    Pair = collections.namedtuple("Pair", "left right")
+    crate, bag = Crate([1]), Bag([[2]])
+    state = [crate, crate, Label("a"), Pair(1, "b"), Label([3]), Pair(crate, 0), Slotted([4]), bag]
+    other = duplicate(state)
+    assert other == state and list(map(type, other)) == list(map(type, state))
+    assert [a is b for a, b in zip(state, other, strict=True)] == [0, 0, 1, 1, 0, 0, 0, 0]
+    assert other[0] is other[1] is other[5].left
+    for inner in (other[0].items, other[4].text, other[6].items, other[7][0]):
+        inner.clear()
+    assert (crate.items, state[4].text, state[6].items, bag) == ([1], [3], [4], [[2]])
+    crate.owner = crate
+    assert (copied := duplicate(crate)).owner is copied is not crate
