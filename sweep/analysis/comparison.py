@@ -75,13 +75,15 @@ class Comparison:
     def by_instance(self) -> dict[str, list[Ranking]]:
         """The rankings on each of the first instances alone."""
         found = {}
+        # Another metric than the whole sweep's would call its best setting worse on most.
+        metric = {"gap": "gap", "rank": "best"}.get(self.metric.name)
         for rows in partition(self.sample.rows.instance)[:INSTANCES_SUMMARISED]:
             instance = self.sample.rows.instance[rows[0]]
             alone = self.sample.on(rows, instance)
             found[self.sample.instances[instance]] = (
                 self.rankings
                 if alone.rows is self.sample.rows
-                else rank(alone, choose_metric(alone, self.metric_asked))
+                else rank(alone, choose_metric(alone, self.metric_asked or metric))
             )
         return found
 

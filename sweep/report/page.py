@@ -86,7 +86,9 @@ def report_page(comparison: Comparison, live: bool) -> str:
         sample=comparison.sample,
         annealing_time=duration(float(comparison.sample.rows.values["seconds"].sum())),
         sentence=comparison.sentence,
-        decided=any(ranking.count("worse") for ranking in comparison.rankings),
+        decided=comparison.recommendation.improved
+        if comparison.recommendation
+        else any(ranking.count("worse") for ranking in comparison.rankings),
         notes=display.notes(comparison, limit),
         winning_spec=_winning_spec(comparison),
         budget_tables=tables[:budgets][::-1],

@@ -110,6 +110,16 @@ def test_a_setting_that_loses_on_every_instance_is_worse(tmp_path):
     assert verdicts(compare(write_sweep(tmp_path, values, target=50.0)))["s2"] == "worse"
 
 
+def test_each_instance_is_ranked_by_the_sweeps_metric(tmp_path):
+    values = costs([5, 9], instances=3)
+    values[:, 0] = 90  # an easy instance, on which the leader is the slower to hit
+    hit_step = np.full(values.shape, np.nan)
+    hit_step[:, 0] = np.array([[900], [100]]) + np.arange(32)
+    comparison = compare(write_sweep(tmp_path, values, target=90.0, hit_step=hit_step))
+    assert {each["metric"] for each in json.loads(comparison.to_json())["instances"]} == {"gap"}
+    assert "0 of 3" in repr(comparison)
+
+
 def test_where_most_runs_hit_the_moves_decide(tmp_path):
     hit_step = np.random.default_rng(0).integers(50, 150, (4, 1, 32)).astype(float)
     hit_step[0] *= 10
