@@ -3,7 +3,7 @@
 import glob
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -57,6 +57,12 @@ def load_instances(spec: Spec) -> list[Instance]:
             where = "problem" if len(spec.problem) == 1 else f"problem {number}"
             raise InputError(f"{where}: {error}") from None
     return list(instances.values())
+
+
+def precompile(instances: Iterable[Instance]) -> None:
+    """Find code that numba refuses before anything starts. Local workers reuse the kernels."""
+    for instance in instances:
+        instance.problem.precompile()
 
 
 def sources(table: dict[str, Any], folder: Path) -> Iterator[Source]:

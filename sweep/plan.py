@@ -114,8 +114,6 @@ def check_keys(settings: dict[str, Any]) -> None:
             raise InputError(
                 f"{key} belongs to a schedule: schedule = {{ kind = ..., {key} = ... }}"
             )
-        if key in Spec.model_fields:
-            raise InputError(f"{key} belongs at the top of the spec, before the first table")
         raise InputError(unknown("key", key, Setting.model_fields))
 
 

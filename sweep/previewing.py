@@ -13,14 +13,13 @@ from sweep.execution.batching import effort
 from sweep.execution.pool import usable_cpus
 from sweep.execution.session import check_workers
 from sweep.execution.work import Batch, Cell
-from sweep.instances import Instance
+from sweep.instances import Instance, precompile
 from sweep.plan import Plan
 from sweep.running import blaming, missing_cells
 from sweep.spec import SpecLike, load_spec
 from sweep.store.folder import Folder
-from sweep.store.ledger import Ledger
+from sweep.store.ledger import Ledger, read_ledger
 from sweep.store.manifest import check_compatible
-from sweep.store.writer import read_ledger
 
 _TIMED_INSTANCES, _TIMED_SETTINGS, _TIMED_SECONDS = 8, 4, 0.02
 
@@ -47,6 +46,7 @@ def preview(
     check_workers(workers, "any")
     with blaming(spec):
         plan = Plan(load_spec(spec, overrides))
+    precompile(plan.instances)
     ledger = Ledger()
     if out is not None and check_compatible(Folder(out), plan.spec, plan.instances, tuning=False):
         ledger = read_ledger(Folder(out))
@@ -92,13 +92,11 @@ def _pace(instance: Instance, cells: list[Cell]) -> float:
     def time_of(trial: Cell) -> float:
         done = run_batch(problem, Batch(instance.name, [trial], 0, 60.0), memo)
         memo.update(done.findings)
-        return done.seconds
+        return float(done.seconds)
 
     for cell in _evenly(cells, _TIMED_SETTINGS):
-        steps, restarts, seconds = 10, problem.lanes, 0.0
-        for attempt in range(8):
-            if attempt > 1 and seconds >= _TIMED_SECONDS:  # the first pays for imports
-                break
+        steps, restarts = 10, problem.lanes
+        for _ in range(8):
             if steps < cell.setting.steps_on(problem):
                 steps = min(10 * steps, cell.setting.steps_on(problem))
             else:
@@ -106,5 +104,11 @@ def _pace(instance: Instance, cells: list[Cell]) -> float:
             brief: Setting = cell.setting.model_copy(update={"steps": steps, "cycles": 1})
             trial = Cell(instance.name, brief, range(restarts))
             seconds = time_of(trial)
+            # An import or a busy processor can make a brief run look long, but seldom thrice.
+            for _ in range(2):
+                if seconds >= _TIMED_SECONDS:
+                    seconds = min(seconds, time_of(trial))
+            if seconds >= _TIMED_SECONDS:
+                break
         paces.append(seconds / (effort(instance, trial) * restarts))
     return sum(paces) / len(paces)

@@ -1,10 +1,12 @@
-"""Progress on stderr: a bar on a terminal or in a notebook, and plain lines elsewhere."""
+"""Progress on stderr: a bar on a terminal, one changing line in a notebook, or else lines."""
 
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from rich.console import Console, RenderableType
 from rich.live import Live
@@ -15,7 +17,7 @@ from rich.text import Text
 from sweep.analysis.text import duration, number, printable
 from sweep.store.writer import Best
 
-_LINE_SECONDS = 5.0
+_LINE_SECONDS, _NOTEBOOK_SECONDS = 5.0, 0.5
 
 
 class Progress:
@@ -29,6 +31,8 @@ class Progress:
         self._best: Best | None = None
         self._warned: set[str] = set()
         self._started = self._last_line = time.monotonic()
+        self._printed: tuple[int, int] | None = None
+        self._notebook_line: Any = None
 
     @property
     def moves_left(self) -> int:
@@ -46,6 +50,9 @@ class Progress:
         self._foreseen, self._moves_foreseen = restarts, moves
 
     def advance(self, runs: pa.Table, failed: int, best: Best | None) -> None:
+        if not self._moves_done:  # starting Ray and compiling say nothing about the pace
+            annealing = float(np.nansum(runs["seconds"].to_numpy()))
+            self._started = max(self._started, time.monotonic() - annealing - 1e-3)
         self._done += len(runs)
         self._failed += failed
         self._moves_done += int(runs["steps"].to_numpy().sum())
@@ -53,14 +60,13 @@ class Progress:
             self._best and self._best.instance == best.instance and self._best.rank < best.rank
         ):
             self._best = best._replace(solution=None)
-        if not self._has_bar and time.monotonic() - self._last_line >= _LINE_SECONDS:
+        pause = _NOTEBOOK_SECONDS if self._console and self._console.is_jupyter else _LINE_SECONDS
+        if not self._has_bar and time.monotonic() - self._last_line >= pause:
             self.print_line()
 
     def announce(self, message: str) -> None:
         if self._console:
             self._console.print(Text(printable(message)), soft_wrap=True)
-        if not self._moves_done:
-            self._started = time.monotonic()
 
     def warn(self, message: str) -> None:
         if message not in self._warned:
@@ -72,7 +78,18 @@ class Progress:
 
     def print_line(self) -> None:
         self._last_line = time.monotonic()
-        if self._console and self._planned:
+        if not (self._console and self._planned) or self._printed == (self._done, self._planned):
+            return
+        self._printed = self._done, self._planned
+        if self._console.is_jupyter:
+            from IPython.display import display
+
+            line = {"text/plain": self._summary()}
+            if self._notebook_line is None:
+                self._notebook_line = display(line, raw=True, display_id=True)
+            else:
+                self._notebook_line.update(line, raw=True)
+        else:
             self._console.print(Text(self._summary()), soft_wrap=True)
 
     def _summary(self) -> str:
@@ -84,6 +101,8 @@ class Progress:
             parts.append(f"{number((self._done - self._earlier) / elapsed)}/s")
             if self._done < self._planned:
                 parts.append(f"{duration(elapsed * self.moves_left / self._moves_done)} left")
+        elif self._done < self._planned and elapsed > 2:
+            parts.append("waiting for the first (a first run compiles)")
         if self._best:
             parts.append(f"best {self._best.best:.10g} on {printable(self._best.instance)}")
         return ", ".join(parts)

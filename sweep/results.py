@@ -53,6 +53,17 @@ def read_manifest(folder: Folder) -> dict[str, Any] | None:
     return manifest
 
 
+def _why_no_sweep(folder: Folder) -> str:
+    if folder.is_local:
+        root = Path(folder.root)
+        if not root.is_dir():
+            return "there is no such folder. Name the one that `sweep run` wrote to"
+        for near in (root.parent / layout.STATUS, *sorted(root.glob(f"*/{layout.STATUS}"))):
+            if near.exists():
+                return f"it has no {layout.MANIFEST}. Did you mean {near.parent}?"
+    return f"it has no {layout.MANIFEST}. Name the folder that `sweep run` wrote to"
+
+
 class Results:
     """A sweep's folder. `runs` and `traces` are read on first use."""
 
@@ -61,7 +72,7 @@ class Results:
         self.location = folder.location
         manifest = read_manifest(folder)
         if manifest is None:
-            raise InputError(f"{folder.location} holds no sweep: it has no {layout.MANIFEST}")
+            raise InputError(f"{folder.location} holds no sweep: {_why_no_sweep(folder)}")
         self.manifest: dict[str, Any] = manifest
 
     def __repr__(self) -> str:
@@ -167,15 +178,15 @@ class Results:
         from sweep.store.inputs import left_behind
 
         with self._stored_source(instance) as (table, folder):
-            if "object" in table and not run_code:
-                raise InputError(
-                    f"{instance} is defined by Python code stored in {self.location}. "
-                    "If you trust it, allow it to run with --run-code (run_code=True)"
-                )
             if left_behind(table):
                 raise InputError(
                     f"{instance} was given as a Python object, which the folder cannot hold. "
                     "Pass the same object as `problem` to sweep.replay"
+                )
+            if "object" in table and not run_code:
+                raise InputError(
+                    f"{instance} is defined by Python code stored in {self.location}. "
+                    "If you trust it, allow it to run with --run-code (run_code=True)"
                 )
             return load_instance(next(sources(table, folder))).problem
 

@@ -54,7 +54,8 @@ def run(
     address
         A Ray cluster to join, instead of starting a private Ray.
     overrides
-        Dotted keys to set in the spec, such as ``{"settings.steps": 1000}``.
+        Dotted keys to set in the spec, such as ``{"settings.steps": 1000}``. The key
+        ``"file"`` takes instance files to run in place of the spec's own.
     progress
         Whether to show progress on stderr.
     on_saved

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from solvers.engine.compiling import is_compiled, kernel, type_key, versioned
 from solvers.engine.loop import levels_per_block, run_restarts
-from solvers.engine.records import TRACE_POINT, Budget
+from solvers.engine.records import RESTART, TRACE_POINT, Budget
 
 _BRIEF_MOVES = 2_000_000
 
@@ -56,3 +57,13 @@ def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = F
             finally:
                 halt[0] = True
         return Outcome(restarts, traces, dict(states))
+
+
+def precompile(hosted: Hosted) -> None:
+    """Compile an engine's kernel, or load it from disk, without running any of it."""
+    budget = Budget._make(kind() for kind in Budget.__annotations__.values())
+    arrays = np.zeros(1, RESTART), np.zeros((1, 1), TRACE_POINT), np.zeros((1, 1))
+    with hosted.surroundings():
+        engine = versioned(hosted.engine)
+        arguments = (engine, budget, *arrays, False, np.zeros(1, np.bool_))
+        kernel(run_restarts, type_key(engine)).compile(tuple(map(numba.typeof, arguments)))

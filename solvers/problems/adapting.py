@@ -17,6 +17,6 @@ def as_problem(subject: Any) -> Problem:
         if (problem := adapt(subject)) is not None:
             return problem
     raise InputError(
-        f"a {type(subject).__name__} is not a problem: it needs the methods start, cost and "
+        f"this {type(subject).__name__} is not a problem: it needs the methods start, cost and "
         "neighbour, or start, cost, propose and commit"
     )

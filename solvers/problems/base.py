@@ -74,6 +74,9 @@ class Problem(ABC):
     def check_move(self, move: str) -> None:  # noqa: B027
         """Raise `InputError` if this instance cannot use one of its kind's moves."""
 
+    def precompile(self) -> None:  # noqa: B027
+        """Raise `InputError` if the user's compiled code does not compile. Runs none of it."""
+
     def solution_file(self, name: str, solution: Any, cost: float) -> tuple[str, str] | None:
         """(suffix, text) of a solution in the field's own file format, if it has one."""
         return None

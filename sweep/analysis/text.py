@@ -54,6 +54,8 @@ def duration(seconds: float | None) -> str:
         return NOTHING
     if seconds >= 7200:
         return f"{number(seconds / 3600)} h"
+    if seconds >= 120:
+        return f"{number(seconds / 60)} min"
     if 0 < seconds < 1e-3:
         return f"{number(1e6 * seconds)} µs"
     return f"{number(1e3 * seconds)} ms" if seconds < 1 else f"{number(seconds)} s"

@@ -34,8 +34,8 @@ for _command in (
     inspecting.replay,
     check.check,
 ):
-    app.command()(_command)
-app.command("list")(catalogue.list_components)
+    app.command(short_help=_command.__doc__)(_command)
+app.command("list", short_help=catalogue.list_components.__doc__)(catalogue.list_components)
 
 
 @contextmanager

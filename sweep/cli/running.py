@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 SpecArgument = Annotated[
     str, Argument(metavar="SPEC", help="A TOML spec, or an instance file for a default sweep.")
 ]
+Files = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[FILE]...", help="Instance files, in place of the spec's or beside the first."
+    ),
+]
 Out = Annotated[
     str | None,
     Option(
@@ -46,8 +52,12 @@ _LISTED = 40
 _MOST_RANKED = 1_000_000
 
 
-def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
-    overrides = {}
+def parse_overrides(
+    assignments: list[str] | None, spec: str = "", files: list[str] | None = None
+) -> dict[str, Any]:
+    overrides: dict[str, Any] = {}
+    if files:
+        overrides["file"] = files if spec.lower().endswith(".toml") else [spec, *files]
     for assignment in assignments or ():
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
@@ -64,9 +74,15 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
     return overrides
 
 
-def default_out(spec: str, suffix: str = "") -> str:
+def default_out(spec: str, suffix: str = "", files: list[str] | None = None) -> str:
     path = Path(spec).absolute()
-    return f"results/{path.parent.name if path.stem == 'spec' else path.stem}{suffix}"
+    name = path.parent.name if path.stem in ("spec", "sweep") else path.stem
+    if files and path.suffix.lower() != ".toml":
+        name = path.parent.name
+    elif files:
+        first = Path(files[0]).absolute()
+        name += f"-{first.stem if len(files) == 1 else first.parent.name}"
+    return f"results/{name}{suffix}"
 
 
 @contextmanager
@@ -100,6 +116,7 @@ def exit_if_failed(results: Results) -> None:
 
 def run(
     spec: SpecArgument,
+    files: Files = None,
     out: Out = None,
     workers: Workers = None,
     address: Address = None,
@@ -107,7 +124,7 @@ def run(
     dry_run: DryRun = False,
 ) -> None:
     """Run, resume or extend a sweep, and rank its settings."""
-    out, changes = out or default_out(spec), parse_overrides(overrides)
+    out, changes = out or default_out(spec, files=files), parse_overrides(overrides, spec, files)
     if dry_run:
         _print_preview(sweep.preview(spec, out, workers=workers, overrides=changes))
         return

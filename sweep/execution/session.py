@@ -1,7 +1,9 @@
 """The driver: feeds batches to workers and results to the store. `run` and `tune` share it."""
 
+import logging
 import os
 import threading
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,7 +20,7 @@ from sweep.execution.pool import InProcess, Pool, usable_cpus
 from sweep.execution.rows import failed_rows
 from sweep.execution.signals import Interrupts, interrupts
 from sweep.execution.work import Batch, Cell, Done, Lost
-from sweep.instances import Instance
+from sweep.instances import Instance, precompile
 from sweep.plan import identify
 from sweep.progress import Progress, show_progress
 from sweep.spec import Spec
@@ -116,7 +118,10 @@ class Session:
     def _start_ray(self, instance: Instance, batch: Batch) -> None:
         warming = threading.Thread(target=self._warm_up, args=(instance, batch), daemon=True)
         self.progress.announce("Joining the cluster" if self._address else "Starting Ray")
-        from sweep.execution.ray_pool import ray_pool
+        # In a notebook, importing Ray asks for widgets that nothing here uses.
+        logging.getLogger("ray.widgets.util").setLevel(logging.WARNING)
+        with warnings.catch_warnings(action="ignore"):
+            from sweep.execution.ray_pool import ray_pool
 
         if not instance.problem.runs_user_code and self._address is None:
             warming.start()
@@ -210,6 +215,7 @@ def open_session(
     `on_saved` is called when a block that ended well has been saved, before Ray is shut down.
     """
     check_workers(workers, address)
+    precompile(instances)
     with interrupts() as signals, ExitStack() as last:
         with (
             open_store(Folder(out), spec, instances, tuning) as store,

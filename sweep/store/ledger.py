@@ -6,6 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from sweep.store import layout
+from sweep.store.folder import Folder
+
 CellKey = tuple[str, str]  # instance, setting_id
 KEY_COLUMNS = ["instance", "setting_id", "restart", "status"]
 
@@ -64,3 +67,10 @@ class Ledger:
             reached = max(reached, done.stop)
         gaps.append(range(reached, wanted.stop))
         return [gap for gap in gaps if gap]
+
+
+def read_ledger(folder: Folder) -> Ledger:
+    ledger = Ledger()
+    for number in layout.segment_numbers(folder, "runs"):
+        ledger.record(number, folder.read_table(layout.segment_name("runs", number), KEY_COLUMNS))
+    return ledger

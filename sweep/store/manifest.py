@@ -14,6 +14,7 @@ from sweep.spec import Spec
 from sweep.store import layout
 from sweep.store.folder import Folder
 from sweep.store.inputs import portable_source, portable_spec
+from sweep.store.ledger import read_ledger
 
 _PACKAGES = ("anneal-sweep", "numba", "numpy", "optuna", "pyarrow", "ray", "scipy")
 _IDENTITY = {"hash": "data, code or start", "target": "target", "tolerance": "tolerance"}
@@ -38,11 +39,18 @@ def check_compatible(
         change = f"they have seed {stored['spec']['seed']}, and the spec has {spec.seed}"
     elif ("tuning" in stored) != tuning:
         change = f"they come from `sweep {'run' if tuning else 'tune'}`"
+    altered: dict[str, str] = {}
     for instance in instances:
         now, then = _describe(instance), stored["instances"].get(instance.name)
         for key, what in _IDENTITY.items():
             if then is not None and now[key] != then[key]:
-                change = change or f"the {what} of {instance.name} has changed"
+                altered.setdefault(instance.name, f"the {what} of {instance.name} has changed")
+    if altered and not tuning and not change:
+        # Code whose every restart failed has left nothing to mix with, and may be mended.
+        succeeded = {name for name, _ in read_ledger(folder).successes()}
+        for name in altered.keys() - succeeded:
+            del altered[name], stored["instances"][name]
+    change = change or next(iter(altered.values()), None)
     if change:
         raise InputError(
             f"cannot add to the results in {folder.location}: {change}. Use another folder; "

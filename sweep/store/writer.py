@@ -18,7 +18,7 @@ from sweep.solutions import plain
 from sweep.spec import Spec
 from sweep.store import layout, lock, manifest
 from sweep.store.folder import BRIEF_PATIENCE, Folder, StoreError
-from sweep.store.ledger import KEY_COLUMNS, Ledger, row_keys
+from sweep.store.ledger import Ledger, read_ledger, row_keys
 from sweep.store.segment import MAX_RUNS, Segment
 
 SAVE_SECONDS = 2.0
@@ -44,13 +44,6 @@ class _Delivery(NamedTuple):
     runs: pa.Table
     traces: pa.Table
     best: Best | None
-
-
-def read_ledger(folder: Folder) -> Ledger:
-    ledger = Ledger()
-    for number in layout.segment_numbers(folder, "runs"):
-        ledger.record(number, folder.read_table(layout.segment_name("runs", number), KEY_COLUMNS))
-    return ledger
 
 
 class Store:

@@ -118,6 +118,49 @@ def test_when_everything_fails_the_sweep_stops_early(shared_ray, faulty, write_s
     assert len(sweep.load("out").runs) < 100
 
 
+def test_mended_code_may_use_the_folder_in_which_it_only_failed(faulty, tmp_path):
+    spec, model = faulty("1 / 0", share=1, restarts=4), tmp_path / "model.py"
+    assert set(run(spec, tmp_path / "out", workers=0).status) == {"error"}
+    model.write_text(FAULTY.replace("self.misbehave()", "pass"))
+    assert list(run(spec, tmp_path / "out", workers=0).status) == ["ok"] * 4
+    assert sweep.replay(tmp_path / "out", run_code=True).matches
+    model.write_text(FAULTY)
+    with pytest.raises(InputError, match="has changed"):
+        run(spec, tmp_path / "out", workers=0)
+
+
+UNFIT = """
+from typing import NamedTuple
+import numba, numpy as np, solvers
+
+@solvers.compiled
+class Model(NamedTuple):
+    def start(self, rng): return np.zeros(1)
+    def cost(self, state): return open(state)
+    def neighbour(self, state, rng): state[0] += 1
+
+@numba.njit
+def cost(x): return open(x)
+
+def scaled(x, scale): return x[0] * scale
+"""
+
+
+@pytest.mark.parametrize(
+    ("problem", "message"),
+    [
+        ({"kind": "python", "object": "unfit.py:Model"}, "unfit.py, line 8"),
+        ({"kind": "function", "object": "unfit.py:cost", "bounds": [[0, 1]]}, "unfit.py, line 12"),
+        ({"kind": "function", "object": "unfit.py:scaled", "bounds": [[0, 1]]}, "'scale'"),
+    ],
+)
+def test_code_that_cannot_run_is_bad_input(cli, write_spec, tmp_path, problem, message):
+    (tmp_path / "unfit.py").write_text(UNFIT)
+    code, out, err = cli("run", write_spec({"problem": [problem]}), "--out", "out")
+    assert (code, out) == (2, "") and message in err and "Traceback" not in err
+    assert not (tmp_path / "out").exists()
+
+
 def test_siblings_writable_arrays_and_edits(shared_ray, tmp_path):
     model = """
 import numpy as np

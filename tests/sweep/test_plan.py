@@ -74,6 +74,12 @@ def test_a_grid_of_temperatures_skips_the_cells_that_would_heat_up():
     assert made.cell_count == 3 and "t_final is above t0" in made.notices[0]
 
 
+def test_overrides_leave_the_spelling_of_a_users_arguments():
+    spec = {"problem": {"kind": "python", "object": "model.py:make"}}
+    changed = load_spec(spec, {"Args": {"N": 1}, "problem.args.Size": 2})
+    assert changed.problem[0]["args"] == {"N": 1, "Size": 2}
+
+
 def test_overrides_reach_into_components_and_problems():
     changes = {"schedule.alpha": [0.5], "problem.cities": 12, "restarts": 3, "settings.t0": 2}
     made = plan(overrides=changes, schedule="geometric")

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, overload
 from solvers.engine.chain import Chain
 from solvers.engine.compiling import INLINED, compiled, frozen
 from solvers.engine.fingerprint import code_digest
-from solvers.engine.launch import Hosted
+from solvers.engine.launch import Hosted, precompile
 from solvers.errors import InputError
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.custom.carrying import CarriesCode
@@ -145,6 +145,7 @@ class Function(CarriesCode, BoxProblem):
         if not callable(function):
             raise InputError(f"a {type(function).__name__} is not a function that can be minimised")
         super().__init__(*read_bounds(bounds))
+        _check_arguments(function, args, options or {})
         self.function: Any = function
         self.args = args
         if options and isinstance(function, Dispatcher):
@@ -183,6 +184,11 @@ class Function(CarriesCode, BoxProblem):
         own = copy.copy(self)  # lives, and keeps `_evaluate` alive, as long as the surroundings
         return Hosted(Chain(own.walker(move, move_scale)), own.surroundings)
 
+    def precompile(self) -> None:
+        if self.is_native:
+            move, scales = next(iter(self.moves.items()))
+            precompile(self.engine(move, scales[0], 1))
+
     @contextmanager
     def surroundings(self) -> Iterator[None]:
         remedy = "Use only what numba supports there, or drop @njit to run as plain Python."
@@ -192,6 +198,17 @@ class Function(CarriesCode, BoxProblem):
 
     def content(self) -> list[Any]:
         return [self.digest_of([self.function, self.args]), self.low, self.high]
+
+
+def _check_arguments(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+    function = getattr(function, "py_func", function)
+    if inspect.isfunction(function):
+        try:
+            inspect.signature(function, follow_wrapped=False).bind("x", *args, **options)
+        except TypeError as error:
+            raise InputError(
+                f"{function.__name__} cannot be called with x and the given args: {error}"
+            ) from None
 
 
 def read_bounds(bounds: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from solvers.engine.chain import Chain
 from solvers.engine.compiling import INLINED, compiled
 from solvers.engine.fingerprint import ATOMS
 from solvers.engine.intrinsics import clone, overwrite
-from solvers.engine.launch import Hosted
+from solvers.engine.launch import Hosted, precompile
 from solvers.engine.rng import Rng, seeded
 from solvers.errors import InputError
 from solvers.problems.custom.diagnosing import compile_errors_explained
@@ -150,6 +150,9 @@ class CompiledProblem(ProtocolProblem):
         return Hosted(
             Chain(walker, self.sign), partial(compile_errors_explained, name, _REMEDY), True
         )
+
+    def precompile(self) -> None:
+        precompile(self.engine("", "", 1))
 
     def solution(self, state: Any) -> Any:
         return self.presented(state.current if isinstance(state, Drafts) else state)

@@ -43,6 +43,11 @@ def test_failed_restarts_exit_with_1_and_show_why(cli, write_spec):
     ("text", "options", "message"),
     [
         ("seed = \n", (), "line 1"),
+        ('steps = 9\n[problem]\nkind = "queens"', (), "steps belongs under [settings]"),
+        ('[problem]\nkind = "queens"\nrestarts = 8', (), "restarts belongs at the top"),
+        ('[problem]\nkind = "queens"\nsize = 8', ("--set", "step=1"), "Did you mean 'steps'"),
+        ('[problem]\nkind = "queens"\nsize = 8', (".",), "is a folder"),
+        ('problem = ["gone.tsp", { kind = "queens", size = 8 }]', (), "gone.tsp"),
         ('[[problem]]\nkind = "tps"', (), "Did you mean 'tsp'"),
         ('[[problem]]\nkind = "tsp"\nfile = "gone.tsp"', (), "gone.tsp"),
         ('[[problem]]\nkind = "tsp"\nfile = "bad.csv"', (), "bad.csv, line 7"),
@@ -73,3 +78,29 @@ def test_list_shows_every_formula(cli):
     for family in (SOURCES, SCHEDULES, METHODS, ACCEPTANCES):
         for member in family:
             assert f"{member.kind}: {member.formula}" in shown
+
+
+def test_several_instance_files_make_one_sweep(cli, tmp_path):
+    (tmp_path / "maps").mkdir()
+    for name in "ab":
+        (tmp_path / f"maps/{name}.csv").write_text(SQUARE)
+    (tmp_path / "known.csv").write_text("file,best_known\na,4\nb,2\n")
+    options = ("--set", "targets=known.csv", "--set", "steps=500", "--set", "restarts=2")
+    assert cli("run", "maps/a.csv", "maps/b.csv", *options)[0] == 0
+    gaps = pd.read_parquet(tmp_path / "results/maps/runs").groupby("instance").gap.min()
+    assert gaps.to_dict() == {"a": 0, "b": 1}
+    for near in ("results", "results/maps/runs"):
+        code, _, err = cli("compare", near)
+        assert code == 2 and f"Did you mean {tmp_path}/results/maps?" in err
+
+
+@pytest.mark.parametrize("new", ["new.qubo", "new.txt"])
+def test_a_spec_runs_on_another_file_in_its_own_sense(cli, tmp_path, write_spec, new):
+    (tmp_path / "tuned").mkdir()
+    (tmp_path / new).write_text("p qubo 0 2 2 1\n0 0 3\n1 1 4\n0 1 -9\n")
+    old = {"kind": "QUBO", "file": "old.qubo", "sense": "max", "name": "old", "target": 99}
+    spec = write_spec({"problem": [old, old], "settings": {"steps": 100}}, "tuned/best.toml")
+    assert cli("run", spec, new)[0] == 0
+    runs = pd.read_parquet(tmp_path / "results/best-new/runs")
+    assert (set(runs.instance), runs.best.max(), set(runs.steps)) == ({"new"}, 4, {100})
+    assert runs.target.isna().all()
