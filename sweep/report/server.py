@@ -4,6 +4,7 @@ import hashlib
 import ipaddress
 import logging
 import os
+import re
 import socket
 import sys
 import threading
@@ -25,7 +26,7 @@ from sweep.results import find, load
 from sweep.store.folder import Folder
 
 PAGES_KEPT = 8
-_LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
+_ADDRESS = re.compile(r"([\d.]+|\[[\da-f:.]+\])(:\d+)?")
 
 
 def _location(root: str, name: str) -> str:
@@ -63,9 +64,9 @@ def _conditional(page: str) -> flask.Response:
     return response
 
 
-def create_app(root: str, trusted_hosts: list[str] | None = None) -> flask.Flask:
+def create_app(root: str, host: str = "localhost") -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-    app.config["TRUSTED_HOSTS"] = trusted_hosts
+    names = {"localhost", socket.gethostname().lower(), host.lower()}
     shown_root, known = folder_name(Folder(root)), set(find(root))
     # Several viewers of one large sweep share one rendering.
     rendering = threading.Lock()
@@ -73,6 +74,13 @@ def create_app(root: str, trusted_hosts: list[str] | None = None) -> flask.Flask
     @lru_cache(PAGES_KEPT)
     def page_at(name: str, progress: tuple[Any, ...]) -> str:
         return report_page(compare(_location(root, name)), live=True)
+
+    @app.before_request
+    def refuse_other_names() -> None:
+        # Otherwise any web page could read this one, by pointing its own DNS name here.
+        asked = flask.request.host.lower()
+        if not _ADDRESS.fullmatch(asked) and asked.partition(":")[0] not in names:
+            flask.abort(400, "Use this machine's address, or give its name as --host.")
 
     @app.get("/")
     def index() -> flask.Response:
@@ -123,8 +131,7 @@ def serve(root: str | os.PathLike[str] = ".", host: str = "127.0.0.1", port: int
         address, port = listener.getsockname()[:2]
         name = f"[{host}]" if family == socket.AF_INET6 else host
         private = ipaddress.ip_address(address).is_loopback
-        # Refusing other names stops a web page from reading this one by rebinding its DNS.
-        app = create_app(os.fspath(root), [*_LOOPBACK_NAMES, name] if private else None)
+        app = create_app(os.fspath(root), host)
         print(f"Serving on http://{name}:{port}/ (Ctrl-C stops it)", flush=True)
         if not private:
             print("There is no login: whoever reaches this port can read.", file=sys.stderr)

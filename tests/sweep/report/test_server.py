@@ -54,6 +54,12 @@ def test_on_loopback_only_local_names_are_answered(site):
         direct.open(urllib.request.Request(site, headers={"Host": "elsewhere.example"}))
 
 
+def test_on_every_interface_too_a_foreign_name_is_refused(tmp_path):
+    client = create_app(str(tmp_path), "0.0.0.0").test_client()
+    hosts = {"192.0.2.7:8050": 200, "[::1]": 200, "localhost:1": 200, "1.2.3.4.example": 400}
+    assert {h: client.get("/", headers={"Host": h}).status_code for h in hosts} == hosts
+
+
 def test_only_sweeps_under_the_root_are_read_and_nothing_is_written(tmp_path):
     write_sweep(tmp_path / "root/inside", COSTS)
     write_sweep(tmp_path / "outside", COSTS)
