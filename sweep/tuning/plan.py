@@ -53,8 +53,8 @@ class TuningPlan:
         self._check_instances()
         self.problems = {instance.name: instance.problem for instance in self.instances}
         self.lanes = min(self.problems[name].lanes for name in self.train)
-        # One miss in two restarts says next to nothing about a running time.
-        fewest = 4 if self.objective.counts_moves else 2
+        # One miss says next to nothing about a running time.
+        fewest = 4 if self.objective.counts_moves else 1
         self.rounds = plan_rounds(self.train, spec.restarts, self.lanes, fewest)
         #: The points that are tried before the sampler has its say.
         self.opening: list[Params] = []

@@ -52,12 +52,12 @@ class Trial:
 def plan_rounds(instances: list[str], restarts: int, lanes: int, fewest: int) -> list[Round]:
     """Each round doubles the one before: first in instances, then in restarts."""
     total = len(instances) * restarts
+    first = max(total // 8, fewest)
     if lanes > 1:  # eight trials of eight restarts on one instance fill the lanes
-        breadth, depth = 1, min(max(total // 8, fewest), 8)
+        breadth, depth = 1, min(first, 8)
     else:
-        first = min(max(total // 16, fewest), 4)
-        breadth = min(len(instances), first)
-        depth = first // breadth
+        breadth = min(len(instances), first, 4)
+        depth = min(first, 4) // breadth
     rounds = [Round(instances[:breadth], min(depth, restarts))]
     while rounds[-1].size < total:
         taken, depth = rounds[-1]

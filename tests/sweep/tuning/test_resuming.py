@@ -49,18 +49,18 @@ def test_the_order_of_results_does_not_change_a_study(tmp_path, monkeypatch):
     assert_same_conclusion(tmp_path / "in-order", tmp_path / "reversed")
 
 
-@pytest.mark.parametrize("batches", [3, 25])
-def test_an_interrupted_study_resumes(tmp_path, monkeypatch, batches):
+@pytest.mark.parametrize(("field", "value"), [("trial", 13), ("phase", "confirm")])
+def test_an_interrupted_study_resumes(tmp_path, monkeypatch, field, value):
     tune(tours(24), tmp_path / "whole")
-    collect, left = InProcess.collect, iter(range(batches, -100, -1))
+    submit = InProcess.submit
 
-    def interrupting(pool, timeout):
-        if next(left) == 0:
+    def interrupting(pool, instance, batch, memo):
+        if any(getattr(cell, field) == value for cell in batch.cells):
             raise KeyboardInterrupt
-        return collect(pool, timeout)
+        submit(pool, instance, batch, memo)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(InProcess, "collect", interrupting)
+        patch.setattr(InProcess, "submit", interrupting)
         tune(tours(24), tmp_path / "parts")
     assert 0 < len(rows(tmp_path / "parts")) < len(rows(tmp_path / "whole"))
     tune(tours(24), tmp_path / "parts")

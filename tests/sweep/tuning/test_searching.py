@@ -47,9 +47,9 @@ def test_racing_spends_its_restarts_on_good_settings(tmp_path):
     results = tune(bowls(Bowl(slope=4), trials=48, restarts=32), tmp_path)
     searched = results.runs.query("phase == 'search'")
     sizes = searched.groupby("trial").agg(count=("best", "size"), t0=("t0", "first"))
-    assert len(searched) < 48 * 32 / 3
+    assert len(searched) < 48 * 32 * 0.4
     assert sizes["count"].max() >= 16
-    assert sizes["count"][~sizes.t0.between(10, 1e5)].median() == 2
+    assert sizes["count"][~sizes.t0.between(10, 1e5)].median() == 4
     assert searched.groupby("restart").seed.nunique().max() == 1
     assert sizes["count"].tolist() == results.trials.restarts.tolist()
 
