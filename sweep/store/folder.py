@@ -89,7 +89,7 @@ class Folder:
         def write() -> None:
             self.guard()
             if self.is_local:
-                _replace(Path(self.path(name)), content)
+                _replace(Path(self.path(name)), content, Path(self.root))
                 return
             with self.files.open_output_stream(self.path(name), compression=None) as file:
                 file.write(content)
@@ -176,10 +176,10 @@ def _parse_table(content: bytes, columns: Sequence[str] | None) -> pa.Table:
     return file.read(columns)
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replace(path: Path, content: bytes, root: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    # pandas skips files by the leading dot, and DuckDB by the ending.
-    temporary = path.with_name(f".{path.name}.tmp")
+    # Not beside the file: Polars refuses a folder of Parquet files that holds any other.
+    temporary = root / f".{path.parent.name}-{path.name}.tmp"
     try:
         with temporary.open("wb") as file:
             file.write(content)

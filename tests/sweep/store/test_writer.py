@@ -3,6 +3,9 @@ import json
 import os
 import shutil
 
+import duckdb
+import pandas as pd
+import polars
 import pytest
 
 import sweep
@@ -32,6 +35,19 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(tmp_path):
         assert len(sweep.load(tmp_path).runs) == 8
 
 
+def test_other_tools_read_the_folder_at_any_moment(tmp_path, monkeypatch):
+    run(small(restarts=1), tmp_path)
+    runs, counts = tmp_path / "runs", set()
+
+    def read_in_the_middle_of_a_write(descriptor):
+        in_duckdb = duckdb.connect().read_parquet(f"{runs}/*.parquet").fetchall()
+        counts.update(map(len, (pd.read_parquet(runs), polars.read_parquet(runs), in_duckdb)))
+
+    monkeypatch.setattr(os, "fsync", read_in_the_middle_of_a_write)
+    run(small(restarts=2), tmp_path)
+    assert counts >= {8, 16}
+
+
 def test_a_full_disk_is_a_clear_error_that_harms_nothing(tmp_path, monkeypatch, clean):
     before = run(small(restarts=2), tmp_path).runs
 
@@ -43,7 +59,7 @@ def test_a_full_disk_is_a_clear_error_that_harms_nothing(tmp_path, monkeypatch, 
         patch.setattr(os, "fsync", fsync)
         with pytest.raises(sweep.InputError, match="cannot be written: No space left on device"):
             run(small(), tmp_path)
-    assert sweep.load(tmp_path).runs.equals(before) and not list(tmp_path.glob("*/.*.tmp"))
+    assert sweep.load(tmp_path).runs.equals(before) and not list(tmp_path.rglob("*.tmp"))
     run(small(), tmp_path)
     assert_same_results(tmp_path, clean)
 
