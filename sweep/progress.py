@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -102,7 +102,7 @@ class Progress:
             if self._done < self._planned:
                 parts.append(f"{duration(elapsed * self.moves_left / self._moves_done)} left")
         elif self._done < self._planned and elapsed > 2:
-            parts.append("waiting for the first (a first run compiles)")
+            parts.append("starting (a first run compiles)")
         if self._best:
             parts.append(f"best {self._best.best:.10g} on {printable(self._best.instance)}")
         return ", ".join(parts)
@@ -111,6 +111,12 @@ class Progress:
         row = Table.grid(padding=(0, 1))
         row.add_row(ProgressBar(self._planned or None, self._done, width=20), Text(self._summary()))
         return row
+
+
+def spinner(visible: bool, message: str) -> AbstractContextManager[Any]:
+    """A message that a terminal shows only while the block runs."""
+    console = Console(stderr=True)
+    return console.status(message) if visible and console.is_terminal else nullcontext()
 
 
 @contextmanager

@@ -132,7 +132,7 @@ def ranking_table(
     if any("%" in record["diagnosis"] for record in records):
         footnotes.append("A diagnosis gives the share of the budget that was wasted.")
     return TextTable(
-        title=f"{where}, {budget_name(ranking)}: {metric.title}",
+        title=f"{', '.join([where, budget_name(ranking), *ranking.shared])}: {metric.title}",
         columns=columns,
         essential=4 + sum(heading in columns for heading in ("failed", "missing")),
         names=names,

@@ -1,5 +1,6 @@
 """Rank the settings of each budget, with an interval and a verdict for each."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +25,8 @@ from sweep.analysis.statistics import (
     time_to_solution,
 )
 
+_PLAIN_KEY = re.compile(r"(?<= )(?!t0=|steps=)\w+=[^ ,()]+(?= |$)")
+
 
 def instances_needed(settings: int) -> int:
     """Return how many instances it takes to speak of others like them.
@@ -43,7 +46,7 @@ class Ranking:
     """The settings of one budget, best first.
 
     `columns["code"]` indexes `Sample.settings`; `steps` is None where runs differ in length;
-    `sign` is -1 where a higher mean is better.
+    `sign` is -1 where a higher mean is better; `shared` has the `key=value` in every label.
     """
 
     budget: int
@@ -53,6 +56,7 @@ class Ranking:
     generalises: bool
     relative_gaps: bool
     sign: float
+    shared: list[str]
     columns: dict[str, np.ndarray]
 
     def __len__(self) -> int:
@@ -142,10 +146,16 @@ def _ranking(sample: Sample, rows: Rows, budget: int, metric: Metric) -> Ranking
         metric=metric,
         instances=instances.tolist(),
         sign=sign,
+        shared=_shared(sample.settings["setting"]),
         generalises=_generalises(layout),
         relative_gaps=not (sample.targets[instances] == 0).any(),
         columns={name: column[order] for name, column in columns.items()},
     )
+
+
+def _shared(labels: np.ndarray) -> list[str]:
+    found = _PLAIN_KEY.findall(labels[0])
+    return [word for word in found if all(f" {word} " in f"{label} " for label in labels)]
 
 
 def _balanced(cell_means: np.ndarray) -> np.ndarray:

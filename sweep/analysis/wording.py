@@ -18,8 +18,9 @@ def budget_name(ranking: Ranking) -> str:
 
 
 def short_label(label: str, ranking: Ranking) -> str:
-    """Drop the steps from a label that stands under its budget's name."""
-    return label.removesuffix(f" steps={ranking.budget}")
+    """Drop from a label what its table's title says: the steps, and what every setting has."""
+    label = label.removesuffix(f" steps={ranking.budget}")
+    return " ".join(word for word in label.split(" ") if word not in ranking.shared)
 
 
 def sentence(sample: Sample, rankings: list[Ranking], by: str | None) -> str:

@@ -59,6 +59,7 @@ def run_command(arguments: list[str]) -> None:
 def main() -> None:
     # Importing numba makes a million objects, none of them garbage.
     gc.set_threshold(200_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         run_command(sys.argv[1:])
     except BrokenPipeError:  # as in `sweep compare DIR | head`

@@ -22,7 +22,7 @@ from sweep.execution.signals import Interrupts, interrupts
 from sweep.execution.work import Batch, Cell, Done, Lost
 from sweep.instances import Instance, precompile
 from sweep.plan import identify
-from sweep.progress import Progress, show_progress
+from sweep.progress import Progress, show_progress, spinner
 from sweep.spec import Spec
 from sweep.store.folder import Folder
 from sweep.store.ledger import stretches
@@ -215,7 +215,8 @@ def open_session(
     `on_saved` is called when a block that ended well has been saved, before Ray is shut down.
     """
     check_workers(workers, address)
-    precompile(instances)
+    with spinner(progress, "Compiling"):
+        precompile(instances)
     with interrupts() as signals, ExitStack() as last:
         with (
             open_store(Folder(out), spec, instances, tuning) as store,

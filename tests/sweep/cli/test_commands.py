@@ -1,4 +1,5 @@
 import json
+import os
 
 import pandas as pd
 import pytest
@@ -73,6 +74,13 @@ def test_a_spec_as_windows_saves_it(cli, tmp_path):
     assert pd.read_parquet(tmp_path / "out/runs").best.tolist() == [0, 0]
 
 
+def test_an_ascii_terminal_gets_escapes(start_sweep):
+    process = start_sweep("--help", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "Usage" in process.communicate()[0] and process.returncode == 0
+    process = start_sweep("list", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "\\u03b1" in process.communicate()[0] and process.returncode == 0
+
+
 def test_list_shows_every_formula(cli):
     shown = " ".join(cli("list")[1].split())
     for family in (SOURCES, SCHEDULES, METHODS, ACCEPTANCES):
@@ -104,3 +112,11 @@ def test_a_spec_runs_on_another_file_in_its_own_sense(cli, tmp_path, write_spec,
     runs = pd.read_parquet(tmp_path / "results/best-new/runs")
     assert (set(runs.instance), runs.best.max(), set(runs.steps)) == ({"new"}, 4, {100})
     assert runs.target.isna().all()
+
+
+def test_what_every_setting_has_is_said_once(cli, write_spec):
+    spec = small(restarts=2, t0="auto", move="2-opt", cycles=2, patience=[500, 5000])
+    out = cli("run", write_spec(spec), "--out", "out")[1]
+    assert out.count("cycles=2") == out.count("move=2-opt") == 1 and "t0=auto patience=500 " in out
+    rows = json.loads(cli("compare", "out", "--json")[1])["settings"]
+    assert all("cycles=2" in row["setting"] for row in rows)
