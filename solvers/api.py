@@ -84,6 +84,8 @@ def anneal(
     0.0
     """
     for key in setting.keys() - Setting.model_fields.keys():
+        if key in ("alpha", "beta"):
+            raise InputError(f'{key} belongs to a schedule: schedule={{"kind": ..., "{key}": ...}}')
         known = [*Setting.model_fields, *_Options.model_fields, "start"]
         raise InputError(unknown("argument", key, known))
     options = _Options.parse(

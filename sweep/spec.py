@@ -66,6 +66,11 @@ def load_spec(source: SpecLike, overrides: Mapping[str, Any] | None = None) -> S
 
     The override `file` replaces the spec's instances with files from the working directory.
     """
+    if not isinstance(source, Spec | Mapping | str | os.PathLike):
+        raise InputError(
+            f"it must be a file or a dict, not {type(source).__name__}. "
+            'To sweep a problem of your own, pass {"problem": problem}'
+        )
     tables = _respelled(dict(source)) if isinstance(source, Spec | Mapping) else _read(Path(source))
     if "problem" in tables:
         tables["problem"] = [dict(table) for table in _as_tables(tables["problem"])]
@@ -81,7 +86,7 @@ def load_spec(source: SpecLike, overrides: Mapping[str, Any] | None = None) -> S
 
 def spec_name(source: SpecLike) -> str:
     """What error messages call this spec."""
-    return "spec" if isinstance(source, Spec | Mapping) else os.fspath(source)
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "spec"
 
 
 def _read(path: Path) -> dict[str, Any]:

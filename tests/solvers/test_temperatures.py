@@ -38,6 +38,23 @@ def test_a_flat_landscape_gives_a_notice_and_goes_on(method):
     assert (result.t0, result.best, result.steps_done) == (1, 8, 100)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_move_that_changes_nothing_gives_a_notice_and_goes_on(method):
+    class Stuck:
+        def start(self, rng):
+            return 5
+
+        def cost(self, state):
+            return state
+
+        def neighbour(self, state, rng):
+            return state
+
+    with pytest.warns(UserWarning, match="flat landscape"):
+        result = anneal(Stuck(), t0=method, steps=100)
+    assert (result.t0, result.best, result.steps_done) == (1, 5, 100)
+
+
 def test_values_where_every_uphill_move_is_3():
     assert t0(KITE, "johnson") == pytest.approx(-3 / np.log(0.8))
     assert t0(KITE, {"kind": "ben-ameur", "acceptance": 0.3}) == pytest.approx(-3 / np.log(0.3))

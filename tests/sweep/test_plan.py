@@ -116,3 +116,8 @@ WIDE = {"low": 1, "high": 1e6, "count": 1_000_000}
 def test_faults_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         plan(**arguments)
+
+
+def test_a_problem_is_no_spec():
+    with pytest.raises(InputError, match="must be a file or a dict, not object"):
+        load_spec(object())

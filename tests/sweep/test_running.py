@@ -47,6 +47,18 @@ def test_ray_workers_give_the_same_results(tmp_path, shared_ray):
     assert_same_results(tmp_path / "0", tmp_path / "2")
 
 
+def test_several_workers_make_each_row_once_and_the_best_solution_has_its_cost(
+    tmp_path, shared_ray
+):
+    results = run(small(steps=200), tmp_path, workers=2)
+    frame = rows(tmp_path)
+    assert len(frame) == 40 and frame.groupby("setting_id").final.nunique().eq(5).all()
+    (best,) = results.best()
+    tour = results.coordinates(best["instance"])[best["solution"]]
+    length = np.linalg.norm(tour - np.roll(tour, 1, axis=0), axis=1).sum()
+    assert length == pytest.approx(best["best"]) and best["best"] == frame.best.min()
+
+
 def test_berlin52_is_solved_on_ray(tmp_path, instances, shared_ray):
     schedules = [{"kind": "geometric", "alpha": [0.9, 0.95, 0.99]}, "linear", "lundy-mees"]
     spec = {
