@@ -91,9 +91,9 @@ def short_trials(trials):
     print(f"{trials} trials of {1e3 * searched.seconds.mean():.1f} ms", end=", ")
     print(f"and {len(runs) - len(searched)} restarts of confirmation\n")
     theirs = {
-        "Ray Tune, as it comes": ray_tune(10, steps, reuse_actors=False, loggers=True),
-        "Ray Tune, actors reused": ray_tune(trials, steps, reuse_actors=True, loggers=True),
-        "Ray Tune, actors reused, no loggers": ray_tune(trials, steps, True, loggers=False),
+        "Ray Tune, as it comes": ray_tune(6, steps, reuse_actors=False, loggers=True),
+        "Ray Tune, actors reused": ray_tune(trials // 2, steps, reuse_actors=True, loggers=True),
+        "Ray Tune, actors reused, no loggers": ray_tune(trials // 2, steps, True, loggers=False),
     }
     rates = {"sweep.tune, confirmation included": rate} | theirs
     rows = ([name, f"{other:.1f}", f"{rate / other:.1f}×"] for name, other in rates.items())

@@ -15,14 +15,19 @@ if TYPE_CHECKING:
 
 def tune(
     spec: running.SpecArgument,
+    files: running.Files = None,
     out: running.Out = None,
     workers: running.Workers = None,
     address: running.Address = None,
     overrides: running.Overrides = None,
     dry_run: running.DryRun = False,
 ) -> None:
-    """Search for the best setting, confirm it on fresh seeds, and write DIR/best.toml."""
-    out, changes = out or running.default_out(spec, "-tuned"), running.parse_overrides(overrides)
+    """Search for the best setting, and confirm it.
+
+    DIR/best.toml gets the setting found, or the default if that was not beaten on fresh seeds.
+    """
+    out = out or running.default_out(spec, "-tuned", files)
+    changes = running.parse_overrides(overrides, spec, files)
     if dry_run:
         from sweep.tuning.previewing import preview_tuning
 
@@ -42,7 +47,9 @@ def _print_advice(results: Tuned) -> None:
 
     if results.status().done:
         Console().print(results.recommendation)
-        print(f"The recommended spec is {results.folder.describe(BEST_SPEC)}", file=sys.stderr)
+        best = results.folder.describe(BEST_SPEC)
+        how = f"`sweep run {best} [FILE]...` runs it, on other instance files if you name any"
+        print(f"Recommended spec: {best if '://' in best else how}", file=sys.stderr)
 
 
 def _print_preview(preview: TuningPreview) -> None:

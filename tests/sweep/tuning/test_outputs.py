@@ -39,6 +39,18 @@ def test_an_instance_file_is_tuned_and_the_best_spec_runs(cli, tmp_path):
     assert len(compared) == 4
 
 
+def test_several_files_are_tuned_together_and_the_result_applies_to_another(cli, tmp_path):
+    for step in (3, 5, 7):
+        cities = "".join(f"{i * step % 23},{i * i % 19}\n" for i in range(20))
+        (tmp_path / f"{step}.csv").write_text(cities)
+    options = ("--set", "steps=500", "--set", "tune.trials=4", "--set", "restarts=2")
+    assert cli("tune", "3.csv", "5.csv", "--out", "tuned", *options)[0] == 0
+    assert cli("run", "tuned/best.toml", "7.csv", "--out", "applied")[0] == 0
+    tuned, applied = (pd.read_parquet(f"{name}/runs") for name in ("tuned", "applied"))
+    assert (set(tuned.instance), set(applied.instance)) == ({"3", "5"}, {"7"})
+    assert set(applied.steps) == {500}
+
+
 def test_the_best_spec_holds_a_confirmed_gain(tmp_path):
     spec = tours(12, move=["segment", "2-opt"], t0={"low": 0.01, "high": 0.1})
     spec["settings"] |= {"schedule": "constant", "steps": 3000}  # the default never cools
