@@ -44,7 +44,7 @@ def test_a_proven_bound_always_stops():
     assert (result.best, result.stop_reason, result.steps_done) == (0, "bound", result.best_step)
 
 
-@pytest.mark.parametrize("problem", [TSP, Queens(3000), Tsp.random(9000)], ids=str)
+@pytest.mark.parametrize("problem", [TSP, Queens(3000), Tsp.random(9000)])
 def test_best_is_the_lowest_cost_ever_seen(problem):
     """The large ones save their best state by replaying moves."""
     t0 = 4 * anneal(problem, steps=1).t0
