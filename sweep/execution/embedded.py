@@ -5,13 +5,16 @@ Ray has no setting for some of this, so it takes some private names.
 
 import logging
 import os
+import re
 import secrets
+import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import psutil
 import ray
 from ray._private import ray_constants, services
 from ray._raylet import AuthenticationTokenLoader
@@ -66,7 +69,34 @@ def embedded_ray(workers: int) -> Iterator[None]:
                 _temp_dir=scratch.name,
                 **_object_store(scratch.name),
             )
+        stack.enter_context(_janitor(scratch.name))
         yield
+
+
+@contextmanager
+def _janitor(scratch: str) -> Iterator[None]:
+    """Clear up after this process if it is killed within the block.
+
+    Most of Ray dies with it, but the node's agents would call for their head for a minute.
+    """
+    raylet = ray._private.worker._global_node.all_processes["raylet"][0].process
+    agents = []
+    for child in psutil.Process(raylet.pid).children():
+        with suppress(psutil.Error):
+            if re.search(r"agent(/main)?\.py|^ray::\w+Agent", " ".join(child.cmdline()[:3])):
+                agents.append(str(child.pid))
+    script = 'read -r farewell || { kill -9 "$@"; sleep 2; rm -rf "$0"; }'
+    janitor = subprocess.Popen(
+        ["sh", "-c", script, scratch, *agents],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        janitor.communicate(b"\n")
 
 
 def _object_store(scratch: str) -> dict[str, object]:

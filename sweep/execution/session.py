@@ -32,6 +32,7 @@ MAX_WORKERS = 100_000
 #: Work that one core needs less than this for does not repay starting Ray.
 RAY_WORTH_SECONDS = 8.0
 _BEST_CASE_PACE = 1e-8  # seconds per move, before any is measured
+_TELLING_SECONDS = 0.3  # less than this mostly measures one-off costs
 _LOSSES_ALLOWED = 2
 _KEPT_FINDINGS = 256
 
@@ -55,6 +56,7 @@ class Session:
         self._memos: dict[str, Memo] = defaultdict(dict)
         self._pool: Pool = InProcess()
         self._unassigned = 0
+        self._seconds_measured = 0.0
         self._announced: int | None = None
         self.cleanup = ExitStack()
 
@@ -111,7 +113,9 @@ class Session:
     def _needs_ray(self, instance: Instance) -> bool:
         if self._workers is not None or self._address is not None:
             return self._workers != 0
-        pace = self._batcher.pace(instance) or _BEST_CASE_PACE / instance.problem.lanes
+        pace = _BEST_CASE_PACE / instance.problem.lanes
+        if self._seconds_measured > _TELLING_SECONDS:
+            pace = self._batcher.pace(instance) or pace
         is_long = self.progress.moves_left * pace > RAY_WORTH_SECONDS
         return instance.problem.runs_user_code or is_long
 
@@ -177,6 +181,7 @@ class Session:
             self._breaker.record(key, len(restarts), is_ok)
             succeeded += len(restarts) * is_ok
         if succeeded:
+            self._seconds_measured += outcome.seconds
             self._batcher.observe(batch, len(outcome.runs), outcome.seconds)
         self.store.add(outcome.runs, outcome.traces, outcome.best)
         self.store.status.done += succeeded

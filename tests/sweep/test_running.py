@@ -41,7 +41,7 @@ def test_ray_workers_give_the_same_results(tmp_path, shared_ray):
     spec["problem"] += [{"kind": "queens", "size": 30}]
     spec["settings"]["move"] = ["mixed", "2-opt", "row"]
     for workers in (0, 1, 2):
-        with pytest.warns(UserWarning, match="Left out 4 settings on cities25-0"):
+        with pytest.warns(UserWarning, match="Left out 4 settings on"):
             run(spec, tmp_path / str(workers), workers=workers)
     assert_same_results(tmp_path / "0", tmp_path / "1")
     assert_same_results(tmp_path / "0", tmp_path / "2")

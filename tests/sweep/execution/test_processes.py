@@ -24,7 +24,7 @@ def assert_all_end(processes):
         except psutil.NoSuchProcess:
             return False
 
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 40
     while any(map(lives, processes)) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert not list(filter(lives, processes))
