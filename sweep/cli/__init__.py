@@ -58,7 +58,9 @@ def run_command(arguments: list[str]) -> None:
 
 def main() -> None:
     # Importing numba makes a million objects, none of them garbage.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
+    # OpenBLAS's idle threads otherwise spin while the imports need the cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         run_command(sys.argv[1:])
