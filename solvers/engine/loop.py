@@ -72,7 +72,9 @@ def run_restarts(
 def is_sound(restart: Any) -> Any:
     """Whether the deltas added up to the true costs, rounding aside. Also takes whole arrays."""
     travelled = np.abs(restart["start_cost"] - restart["best"])
-    allowed = 1e-6 * travelled + 1e-9 * (np.abs(restart["best"]) + np.abs(restart["cost"]))
+    # A walk that starts and ends at a cost of 0 has still rounded costs of the order of T0.
+    magnitude = np.abs(restart["best"]) + np.abs(restart["cost"]) + restart["t0"] * restart["gain"]
+    allowed = 1e-6 * travelled + 1e-9 * magnitude
     return np.isfinite(restart["best"]) & (np.abs(restart["drift"]) <= allowed)
 
 

@@ -72,3 +72,26 @@ def test_the_generator_is_sfc64():
 def test_seeds_are_distinct_across_restarts_and_sweeps_and_survive_a_float():
     seeds = np.concatenate([restart_seeds(seed, np.arange(100_000)) for seed in (0, 1, 2)])
     assert len(np.unique(seeds.astype(float).astype(np.int64))) == len(seeds)
+
+
+class Bits:
+    """Real weights, whose sums round, and a start that is already the minimum of 0."""
+
+    weights = tuple(np.random.default_rng(0).random(20).tolist())
+
+    def start(self, rng):
+        return [0] * 20
+
+    def cost(self, bits):
+        return sum(weight * bit for weight, bit in zip(self.weights, bits, strict=True))
+
+    def propose(self, bits, rng):
+        i = rng.randrange(20)
+        return self.weights[i] * (1 - 2 * bits[i]), i
+
+    def commit(self, bits, i):
+        bits[i] ^= 1
+
+
+def test_rounding_around_a_cost_of_zero_is_not_taken_for_a_wrong_delta():
+    assert anneal(Bits(), steps=5000, t0=1, t_final=1e-6, restarts=4).costs.tolist() == [0] * 4
