@@ -17,9 +17,8 @@ class Interrupts:
     """Raises on the first signal only, so that a second cannot cut short the saving."""
 
     def __init__(self) -> None:
-        self._raised = False
+        self.received: int | None = None
         self._held = False
-        self._pending: int | None = None
 
     def install(self) -> None:
         if threading.current_thread() is threading.main_thread():
@@ -27,11 +26,15 @@ class Interrupts:
                 signal.signal(number, self._handle)
 
     def _handle(self, number: int, frame: Any) -> None:
-        if self._held:
-            self._pending = number
-        elif not self._raised:
-            self._raised = True
-            raise KeyboardInterrupt if number == signal.SIGINT else Terminated
+        if self.received is None:
+            self.received = number
+            if not self._held:
+                self.check()
+
+    def check(self) -> None:
+        """Raise if a signal has come, even if other code caught what its handler raised."""
+        if self.received is not None:
+            raise KeyboardInterrupt if self.received == signal.SIGINT else Terminated
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -41,8 +44,7 @@ class Interrupts:
             yield
         finally:
             self._held = False
-        if self._pending is not None:
-            self._handle(self._pending, None)
+        self.check()
 
 
 @contextmanager
@@ -52,6 +54,10 @@ def interrupts() -> Iterator[Interrupts]:
     handler.install()
     try:
         yield handler
+    except KeyboardInterrupt:
+        if handler.received == signal.SIGTERM:  # Ray's waits turn it into a plain interrupt
+            raise Terminated from None
+        raise
     finally:
         if threading.current_thread() is threading.main_thread():
             for number, previous in before.items():
