@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -65,7 +66,9 @@ def test_a_stopped_sweep_leaves_nothing_and_resumes_to_the_same_rows(
     family = driver.children(recursive=True)
     used = list(addresses([driver, *family]))
     assert bool(used) == bool(workers) and all(address.is_loopback for address in used)
-    assert not any("dashboard.py" in " ".join(p.cmdline()) for p in family if p.is_running())
+    for member in family:
+        with suppress(psutil.NoSuchProcess):
+            assert "dashboard.py" not in " ".join(member.cmdline())
 
     # A terminal sends Ctrl-C to the whole group.
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
