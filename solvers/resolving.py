@@ -91,7 +91,7 @@ def resolve(problem: Problem, setting: Setting, memo: Memo) -> Resolved:
 
 
 def _budget(problem: Problem, setting: Setting) -> Budget:
-    bound = -math.inf if problem.bound is None else problem.sign * problem.bound
+    bound = problem.bound_cost
     return Budget(
         steps=setting.steps_on(problem),
         cool_every=setting.cool_every_on(problem),

@@ -71,14 +71,8 @@ def run(
     ) as session:
         for notice in plan.notices:
             session.progress.warn(notice)
-        restarts = moves = 0
-        for cell in missing_cells(plan, session.store.ledger):
-            restarts += len(cell.restarts)
-            moves += len(cell.restarts) * cell.setting.steps_on(
-                session.instances[cell.instance].problem
-            )
+        restarts, moves = session.measure(missing_cells(plan, session.store.ledger))
         session.expect(restarts, moves, done=plan.cell_count * plan.spec.restarts - restarts)
         session.execute(missing_cells(plan, session.store.ledger))
-        if failed := session.store.status.failed:
-            session.progress.warn(f"{failed:,} restarts failed; the column `error` says why")
+        session.warn_of_failures()
     return load(out)

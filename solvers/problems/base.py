@@ -13,8 +13,7 @@ from pydantic import Field
 from solvers.components import Component, Family, Number
 from solvers.engine.fingerprint import digest
 from solvers.errors import InputError
-
-Sense = Literal["min", "max"]
+from solvers.readers.targets import Sense
 
 # A target that is met but for rounding counts as met.
 _TARGET_SLACK = 1e-11
@@ -115,6 +114,11 @@ class Problem(ABC):
             return np.full(len(best), math.nan)
         gap = self.sign * (best - self.target) / (abs(self.target) or 1.0)
         return np.where(np.abs(gap) <= _TARGET_SLACK * bool(self.target), 0.0, gap)
+
+    @property
+    def bound_cost(self) -> float:
+        """The minimised cost that nothing can beat."""
+        return -math.inf if self.bound is None else self.sign * self.bound
 
     @property
     def hit_cost(self) -> float:

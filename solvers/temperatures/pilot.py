@@ -104,15 +104,14 @@ class Pilot:
             runs["size_per_degree"] = 1.0
         else:
             runs["fixed_size"] = problem.move_size
-        bound = -math.inf if problem.bound is None else problem.sign * problem.bound
         budget = Budget(
             steps=steps,
             cool_every=max(1, steps // levels),
             cycle_steps=max(1, steps),
             acceptance=ACCEPTANCES.code(Metropolis()),
             hit_cost=-math.inf,
-            stop_cost=bound if levels > 1 else -math.inf,
-            bound=bound,
+            stop_cost=problem.bound_cost if levels > 1 else -math.inf,
+            bound=problem.bound_cost,
             patience=steps + 1,
             max_seconds=math.inf,
             trace_points=trace_points,

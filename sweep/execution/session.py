@@ -67,6 +67,19 @@ class Session:
         self._unassigned += restarts
         self.progress.expect(restarts, moves, done)
 
+    def measure(self, cells: Iterable[Cell]) -> tuple[int, int]:
+        """The restarts of these cells and their moves in all, as `expect` takes them."""
+        restarts = moves = 0
+        for cell in cells:
+            steps = cell.setting.steps_on(self.instances[cell.instance].problem)
+            restarts += len(cell.restarts)
+            moves += len(cell.restarts) * steps
+        return restarts, moves
+
+    def warn_of_failures(self) -> None:
+        if failed := self.store.status.failed:
+            self.progress.warn(f"{failed:,} restarts failed; the column `error` says why")
+
     def execute(
         self,
         cells: Iterable[Cell | None],

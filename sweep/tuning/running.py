@@ -151,12 +151,7 @@ class _Study:
         """Each stage's missing restarts. An empty stage waits for results."""
         for needs in stages:
             cells = self._book.order(needs)
-            moves = sum(
-                len(cell.restarts)
-                * cell.setting.steps_on(self._session.instances[cell.instance].problem)
-                for cell in cells
-            )
-            self._session.expect(sum(len(cell.restarts) for cell in cells), moves)
+            self._session.expect(*self._session.measure(cells))
             yield from cells if needs else [None]
 
     def _searching(self) -> Iterator[list[Need]]:
@@ -196,5 +191,4 @@ class _Study:
                 f"{counted(len(errors), 'trial')} had an invalid setting and did not run, "
                 f"such as: {errors[0]}"
             )
-        if failed := self._session.store.status.failed:
-            self._session.progress.warn(f"{failed:,} restarts failed; the column `error` says why")
+        self._session.warn_of_failures()

@@ -17,9 +17,7 @@ from solvers.problems.tsp.moves import LONGEST_SHIFT, MOVES, Tour, TspWalker
 from solvers.problems.tsp.neighbours import choose_neighbours
 from solvers.readers.coordinates import read_cities
 from solvers.readers.solutions import format_tour
-from solvers.readers.tsplib import Cities
-
-MAX_CITIES = 10_000_000
+from solvers.readers.tsplib import MAX_CITIES, Cities
 
 
 class Tsp(Problem):
