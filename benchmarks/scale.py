@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import sweep
 from benchmarks.tables import print_table
-from sweep.execution import batching
+from sweep.execution import batcher
 from sweep.execution.embedded import embedded_ray
 
 WORKERS = 2
@@ -71,7 +71,7 @@ def _costs() -> tuple[float, float, float]:
     batches, settings, rows = 2500, 4000, 1_000_000
     with embedded_ray(WORKERS):
         _cpu_seconds(_spec(1000))
-        with patch.object(batching, "_MOST_RESTARTS", 8):
+        with patch.object(batcher, "_MOST_RESTARTS", 8):
             per_batch = _cpu_seconds(_spec(8 * batches)) / batches
         per_setting = _cpu_seconds(_spec(8 * settings, settings)) / settings
         return per_batch, per_setting, _cpu_seconds(_spec(rows)) / rows
@@ -83,7 +83,7 @@ def _cores(costs: tuple[float, float, float], restart_seconds: float, restarts: 
     per_row = per_restart + per_setting / restarts
     cores = 10_000.0
     for _ in range(100):  # batches grow with the cluster
-        seconds = max(batching.batch_seconds(int(cores)), restart_seconds)
+        seconds = max(batcher.batch_seconds(int(cores)), restart_seconds)
         cores = 1 / (per_batch / seconds + per_row / restart_seconds)
     return cores
 

@@ -22,11 +22,11 @@ from scipy import stats
 import sweep
 from benchmarks.tables import print_table
 from solvers.engine.rng import restart_seeds
-from solvers.resolving import resolve
-from solvers.running import run
+from solvers.resolved import resolve
+from solvers.restarts import run
 from solvers.setting import Setting
-from sweep.instances import load_instances
-from sweep.spec import load_spec
+from sweep.experiment.instances import load_instances
+from sweep.experiment.spec import load_spec
 from sweep.tuning.options import quiet_optuna
 from sweep.tuning.space import Space
 

@@ -13,12 +13,12 @@ _HOMES = {
     "Qap": "solvers.problems.qap",
     "Qubo": "solvers.problems.spins",
     "Queens": "solvers.problems.queens",
-    "Result": "solvers.api",
+    "Result": "solvers.api.anneal",
     "Tsp": "solvers.problems.tsp",
-    "anneal": "solvers.api",
-    "check": "solvers.checking",
-    "compiled": "solvers.engine.compiling",
-    "minimize": "solvers.minimizing",
+    "anneal": "solvers.api.anneal",
+    "check": "solvers.api.check",
+    "compiled": "solvers.engine.compiler",
+    "minimize": "solvers.api.minimize",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,7 +1,7 @@
 """Acceptance rules. Each is a threshold: a move is taken when its cost change is at most that."""
 
 from solvers.components import Component, Family
-from solvers.engine.compiling import switch
+from solvers.engine.compiler import switch
 from solvers.engine.logarithm import ln
 
 

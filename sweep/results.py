@@ -7,50 +7,24 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import tomli_w
 
 from solvers.errors import InputError, unknown
+from sweep.plain_values import to_toml
 from sweep.store import layout, lock
 from sweep.store.folder import Folder, StoreError
+from sweep.store.manifest import read_manifest
+from sweep.store.status import Status
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from solvers.problems.base import Problem
-
-_MANIFEST_KEYS = {"format", "algorithm", "spec", "earlier_specs", "instances", "versions"}
-
-
-@dataclass
-class Status:
-    """How far the latest command on a folder has come."""
-
-    state: str  # running, finished, interrupted or failed
-    done: int  # successful restarts
-    failed: int
-    planned: int
-    updated: float  # seconds since the epoch
-
-
-def read_manifest(folder: Folder) -> dict[str, Any] | None:
-    manifest = folder.read_json(layout.MANIFEST)
-    if manifest is None:
-        return None
-    version = manifest.get("format") if isinstance(manifest, dict) else None
-    if isinstance(version, int) and version > layout.FORMAT_VERSION:
-        raise StoreError(
-            f"{folder.location} was written by a newer anneal-sweep; upgrade to read it"
-        )
-    if version is None or not manifest.keys() >= _MANIFEST_KEYS:
-        raise StoreError(f"{folder.describe(layout.MANIFEST)} is damaged, or is not a sweep's")
-    return manifest
 
 
 def _why_no_sweep(folder: Folder) -> str:
@@ -174,7 +148,7 @@ class Results:
 
     def problem(self, instance: str, run_code: bool = False) -> Problem:
         """Rebuild an instance from `inputs/`. A user's own problem needs `run_code`."""
-        from sweep.instances import load_instance, sources
+        from sweep.experiment.instances import load_instance, sources
         from sweep.store.inputs import left_behind
 
         with self._stored_source(instance) as (table, folder):
@@ -217,17 +191,6 @@ class Results:
 
 def _is_text(field: pa.Field) -> bool:
     return pa.types.is_dictionary(field.type)
-
-
-def to_toml(tables: dict[str, Any]) -> str:
-    def without_none(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: without_none(item) for key, item in value.items() if item is not None}
-        if isinstance(value, list):
-            return [without_none(item) for item in value if item is not None]
-        return value
-
-    return tomli_w.dumps(without_none(tables))
 
 
 def load(location: Results | str | os.PathLike[str]) -> Results:

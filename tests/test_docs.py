@@ -56,9 +56,7 @@ def test_example_specs_run(spec, tmp_path):
 
 
 def test_the_reference_names_every_component_key_and_column():
-    text = "".join(
-        (ROOT / f"docs/{name}.md").read_text() for name in ("spec", "methods", "results")
-    )
+    text = "".join(page.read_text() for page in PAGES)
     names = [*Setting.model_fields, *RUNS.names, *TRACES.names]
     for family in (SOURCES, SCHEDULES, METHODS, ACCEPTANCES):
         for member in family:

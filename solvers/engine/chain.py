@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.acceptance import threshold
-from solvers.engine.compiling import compiled, inlined
+from solvers.engine.compiler import compiled, inlined
 from solvers.engine.intrinsics import borrow, clone, overwrite
 from solvers.engine.records import Budget, Stretch
 from solvers.engine.rng import generator

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, errors, types
 from numba.extending import intrinsic, overload
 
-from solvers.engine.compiling import INLINED
+from solvers.engine.compiler import INLINED
 
 
 def now() -> float:

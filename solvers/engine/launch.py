@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from solvers.engine.compiling import is_compiled, kernel, type_key, versioned
+from solvers.engine.compiler import is_compiled, kernel, type_key, versioned
 from solvers.engine.loop import levels_per_block, run_restarts
 from solvers.engine.records import RESTART, TRACE_POINT, Budget
 

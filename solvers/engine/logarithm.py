@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from solvers.engine.compiling import INLINED
+from solvers.engine.compiler import INLINED
 from solvers.engine.vectors import Vector, convert, view
 
 _ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))

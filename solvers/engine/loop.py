@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from solvers.engine import records
-from solvers.engine.compiling import inlined, kernel, switch
+from solvers.engine.compiler import inlined, kernel, switch
 from solvers.engine.intrinsics import now
 from solvers.engine.records import Budget, Stretch
 from solvers.schedules import SCHEDULES, Level

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from solvers.engine.compiling import compiled, inlined
+from solvers.engine.compiler import compiled, inlined
 
 u64 = np.uint64
 

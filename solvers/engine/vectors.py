@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from solvers.engine.compiling import inlined
+from solvers.engine.compiler import inlined
 
 _MASK = ir.IntType(64)
 _CACHE_LINE = 64

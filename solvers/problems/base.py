@@ -23,6 +23,8 @@ class Problem(ABC):
     """One instance, ready to anneal. It pickles, so that workers can receive it."""
 
     kind: ClassVar[str]
+    #: Raise this whenever the same seed would give other results, so that they are never mixed.
+    algorithm: ClassVar[int] = 1
     #: Each move with its `move_scale` values. The first of either is the default.
     moves: Mapping[str, tuple[str, ...]]
     #: Moves whose size is the temperature itself, not a share of `move_size`.

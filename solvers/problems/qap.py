@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from solvers.engine.chain import Chain
-from solvers.engine.compiling import compiled, signed
+from solvers.engine.compiler import compiled, signed
 from solvers.engine.rng import Rng, below
 from solvers.engine.vectors import aligned_zeros, full, load, total
 from solvers.errors import InputError

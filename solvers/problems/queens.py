@@ -7,7 +7,7 @@ from pydantic import Field
 
 from solvers.components import Whole
 from solvers.engine.chain import Chain
-from solvers.engine.compiling import compiled, signed
+from solvers.engine.compiler import compiled, signed
 from solvers.engine.rng import Rng
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Problem, Sense, Source, whole_numbers

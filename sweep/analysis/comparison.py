@@ -20,8 +20,8 @@ from sweep.analysis.metrics import Metric, choose_metric, metric_named
 from sweep.analysis.ranking import Ranking, rank
 from sweep.analysis.sample import Sample, read_sample
 from sweep.analysis.statistics import partition
-from sweep.analysis.text import for_spreadsheet
 from sweep.results import Results, load
+from sweep.text import for_spreadsheet
 
 if TYPE_CHECKING:
     import pandas as pd

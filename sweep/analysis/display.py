@@ -12,7 +12,8 @@ import numpy as np
 
 from sweep.analysis.diagnosis import brief_diagnoses
 from sweep.analysis.ranking import Ranking
-from sweep.analysis.text import (
+from sweep.analysis.wording import budget_name, short_label
+from sweep.text import (
     NOTHING,
     compact,
     counted,
@@ -21,7 +22,6 @@ from sweep.analysis.text import (
     number,
     percent,
 )
-from sweep.analysis.wording import budget_name, short_label
 
 if TYPE_CHECKING:
     from sweep.analysis.comparison import Comparison

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sweep.analysis import display
-from sweep.analysis.text import printable
+from sweep.text import printable
 
 if TYPE_CHECKING:
     from sweep.analysis.comparison import Comparison

@@ -5,7 +5,7 @@ import numpy as np
 from sweep.analysis.factors import ALL_BUDGETS
 from sweep.analysis.ranking import Ranking, instances_needed
 from sweep.analysis.sample import Sample
-from sweep.analysis.text import counted, number
+from sweep.text import counted, number
 
 ENOUGH_RESTARTS = 8
 NOTABLE_TEMPERATURE_RATIO = 3

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import typer
 
 from solvers.errors import InputError
-from sweep.cli import analysis, catalogue, check, cluster, inspecting, running, tuning
+from sweep.cli import analysis, catalogue, check, cluster, run, stored_rows, tune
 
 app = typer.Typer(
     help="Measure which annealing schedule, α and T0 suit your problem.",
@@ -21,17 +21,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    running.run,
-    tuning.tune,
+    run.run,
+    tune.tune,
     analysis.compare,
-    inspecting.best,
+    stored_rows.best,
     analysis.report,
     analysis.serve,
     cluster.submit,
     cluster.status,
     cluster.logs,
     cluster.cancel,
-    inspecting.replay,
+    stored_rows.replay,
     check.check,
 ):
     app.command(short_help=_command.__doc__)(_command)
@@ -44,7 +44,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        from sweep.analysis.text import printable
+        from sweep.text import printable
 
         print("error:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         sys.exit(2)

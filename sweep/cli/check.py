@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import sweep
-from sweep.cli.running import Overrides, SpecArgument, parse_overrides
+from sweep.cli.run import Overrides, SpecArgument, parse_overrides
 
 
 def check(
@@ -14,7 +14,7 @@ def check(
     overrides: Overrides = None,
 ) -> None:
     """Test your own problem for wrong deltas, aliased states and other mistakes."""
-    from sweep.analysis.text import printable
+    from sweep.text import printable
 
     found = sweep.check(spec, moves, parse_overrides(overrides))
     for name, faults in found.items():

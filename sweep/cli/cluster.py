@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 from typer import Argument, Exit, Option
 
 import sweep
-from sweep.cli.inspecting import Json
-from sweep.cli.running import Overrides, SpecArgument, parse_overrides
+from sweep.cli.run import Overrides, SpecArgument, parse_overrides
+from sweep.cli.stored_rows import Json
 
 if TYPE_CHECKING:
     from sweep.cluster.jobs import Job, JobState
@@ -60,7 +60,7 @@ def submit(
 
 def status(target: Target, address: Address = None, json: Json = False) -> None:
     """Say how far a sweep has come, and how its job stands if it has one."""
-    from sweep.analysis.text import duration
+    from sweep.text import duration
 
     standing = sweep.status(target, address)
     found, job = standing.progress, standing.job
@@ -112,6 +112,6 @@ def _describe(job: JobState) -> str:
 
 
 def _show(line: str, stream: TextIO | None = None) -> None:
-    from sweep.analysis.text import printable
+    from sweep.text import printable
 
     print(printable(line), file=stream, flush=True)

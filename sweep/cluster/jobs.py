@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from sweep.cluster.api import Cluster, ClusterError
+from sweep.cluster.client import Cluster, ClusterError
 
 #: The key in a job's metadata that names its results folder.
 OUT_KEY = "anneal_sweep_out"

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from solvers.errors import InputError
-from sweep.instances import Instance
-from sweep.results import to_toml
-from sweep.spec import Spec
+from sweep.experiment.instances import Instance
+from sweep.experiment.spec import Spec
+from sweep.plain_values import to_toml
 from sweep.store.inputs import left_behind, portable_source, portable_spec
 
 SPEC, ORDER = "spec.toml", "order.json"

@@ -8,15 +8,15 @@ import pyarrow as pa
 
 from solvers.engine.rng import restart_seeds
 from solvers.problems.base import Problem
-from solvers.resolving import Resolved, resolve
-from solvers.running import batch_key, run
+from solvers.resolved import Resolved, resolve
+from solvers.restarts import batch_key, run
 from solvers.temperatures.pilot import Memo
-from sweep.execution.guarding import guard_for
+from sweep.execution.guard import guard_for
 from sweep.execution.isolation import as_restart_error
 from sweep.execution.rows import failed_rows, result_rows, spread
 from sweep.execution.work import Batch, Cell, Done, split
-from sweep.plan import identify
-from sweep.solutions import plain
+from sweep.experiment.plan import identify
+from sweep.plain_values import plain
 from sweep.store.writer import Best
 
 _MOST_TRACE_POINTS, _FEWEST_TRACE_POINTS = 64, 8

@@ -8,7 +8,7 @@ from typing import Protocol
 from solvers.temperatures.pilot import Memo
 from sweep.execution.batch import run_batch
 from sweep.execution.work import Batch, Done, Lost
-from sweep.instances import Instance
+from sweep.experiment.instances import Instance
 
 
 class Pool(Protocol):

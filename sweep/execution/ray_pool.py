@@ -17,11 +17,11 @@ from solvers.problems.base import Problem
 from solvers.temperatures.pilot import Memo
 from sweep.execution.batch import run_batch
 from sweep.execution.embedded import embedded_ray
-from sweep.execution.joining import Census, join
+from sweep.execution.membership import Census, join
 from sweep.execution.pool import usable_cpus
 from sweep.execution.release import release
 from sweep.execution.work import Batch, Done, Lost
-from sweep.instances import Instance
+from sweep.experiment.instances import Instance
 
 #: At least this many batches wait on a cluster. Waiting tasks are what an autoscaler answers.
 _CLUSTER_BACKLOG = 64

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib import metadata
 
-from solvers.running import ALGORITHM_VERSION
+from solvers.restarts import ALGORITHM_VERSION
 
 
 @cache

@@ -9,10 +9,10 @@ import pyarrow as pa
 from solvers.engine.records import STOP_REASONS
 from solvers.engine.rng import restart_seeds
 from solvers.problems.base import Problem
-from solvers.resolving import Resolved
-from solvers.running import Runs
+from solvers.resolved import Resolved
+from solvers.restarts import Runs
 from sweep.execution.work import Cell
-from sweep.plan import identify
+from sweep.experiment.plan import identify
 from sweep.store.schema import PREFIXES, RUNS, TEXT, TRACES, parameter_values
 
 _LONGEST_ERROR = 8000

@@ -14,16 +14,16 @@ import pyarrow as pa
 from solvers.errors import InputError
 from solvers.temperatures.pilot import Memo
 from sweep.execution.batch import run_batch
-from sweep.execution.batching import Batcher, batch_seconds
+from sweep.execution.batcher import Batcher, batch_seconds
 from sweep.execution.failures import Breaker
 from sweep.execution.pool import InProcess, Pool, usable_cpus
+from sweep.execution.progress import Progress, show_progress, spinner
 from sweep.execution.rows import failed_rows
 from sweep.execution.signals import Interrupts, interrupts
 from sweep.execution.work import Batch, Cell, Done, Lost
-from sweep.instances import Instance, precompile
-from sweep.plan import identify
-from sweep.progress import Progress, show_progress, spinner
-from sweep.spec import Spec
+from sweep.experiment.instances import Instance, precompile
+from sweep.experiment.plan import identify
+from sweep.experiment.spec import Spec
 from sweep.store.folder import Folder
 from sweep.store.ledger import stretches
 from sweep.store.writer import Store, open_store

@@ -99,7 +99,7 @@ def _instance_figures(
 def _tuning(results: Results) -> dict[str, go.Figure]:
     if "tuning" not in results.manifest:
         return {}
-    from sweep.tuning.figures import tuning_figures  # Imports Optuna.
+    from sweep.report.tuning_figures import tuning_figures  # Imports Optuna.
 
     return tuning_figures(results)
 

@@ -18,10 +18,10 @@ from solvers.errors import InputError
 from sweep.analysis import display
 from sweep.analysis.comparison import Comparison, compare
 from sweep.analysis.diagnosis import REMEDIES
-from sweep.analysis.text import duration
 from sweep.report.content import gather
 from sweep.results import Results
 from sweep.store.folder import Folder
+from sweep.text import duration
 
 MOST_INSTANCES_LISTED = 200
 

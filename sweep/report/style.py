@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from sweep.analysis.text import printable
+from sweep.text import printable
 
 INK, MUTED, GRID = "#1c2430", "#5f6b7a", "#e8ebef"
 PALETTE = ("#0b8a6b", "#2f6fdb", "#e39400", "#8a55c9", "#29a8d8", "#d9548f", "#7a6652", "#d4432c")

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from solvers.components import Component
-from sweep.instances import Instance
-from sweep.solutions import plain
-from sweep.spec import Spec
+from sweep.experiment.instances import Instance
+from sweep.experiment.spec import Spec
+from sweep.plain_values import plain
 from sweep.store import layout
 
 _LEFT_BEHIND = " given in Python>"

@@ -1,106 +1,22 @@
-"""The manifest: what a folder's rows were computed from, and whether more may join them."""
+"""Reads a folder's manifest."""
 
-import platform
-from collections.abc import Sequence
-from importlib import metadata
 from typing import Any
 
-from solvers.errors import InputError
-from solvers.running import ALGORITHM_VERSION
-from sweep.instances import Instance
-from sweep.results import read_manifest
-from sweep.solutions import plain
-from sweep.spec import Spec
 from sweep.store import layout
-from sweep.store.folder import Folder
-from sweep.store.inputs import portable_source, portable_spec
-from sweep.store.ledger import read_ledger
+from sweep.store.folder import Folder, StoreError
 
-_PACKAGES = ("anneal-sweep", "numba", "numpy", "optuna", "pyarrow", "ray", "scipy")
-_IDENTITY = {"hash": "data, code or start", "target": "target", "tolerance": "tolerance"}
+_MANIFEST_KEYS = {"format", "algorithm", "spec", "earlier_specs", "instances", "versions"}
 
 
-def check_compatible(
-    folder: Folder, spec: Spec, instances: Sequence[Instance], tuning: bool
-) -> dict[str, Any] | None:
-    """Return the folder's manifest, if any, after making sure that new rows would fit the old."""
-    stored = read_manifest(folder)
-    if stored is None:
-        if folder.names("runs"):
-            raise InputError(
-                f"{folder.location} has files in runs/ but no {layout.MANIFEST}, so there is no "
-                "telling what they came from. Use another folder"
-            )
+def read_manifest(folder: Folder) -> dict[str, Any] | None:
+    manifest = folder.read_json(layout.MANIFEST)
+    if manifest is None:
         return None
-    change = None
-    if stored["algorithm"] != ALGORITHM_VERSION:
-        change = "they come from a release that anneals differently"
-    elif stored["spec"]["seed"] != spec.seed:
-        change = f"they have seed {stored['spec']['seed']}, and the spec has {spec.seed}"
-    elif ("tuning" in stored) != tuning:
-        change = f"they come from `sweep {'run' if tuning else 'tune'}`"
-    altered: dict[str, str] = {}
-    for instance in instances:
-        now, then = _describe(instance), stored["instances"].get(instance.name)
-        for key, what in _IDENTITY.items():
-            if then is not None and now[key] != then[key]:
-                altered.setdefault(instance.name, f"the {what} of {instance.name} has changed")
-    if altered and not tuning and not change:
-        # Code whose every restart failed has left nothing to mix with, and may be mended.
-        succeeded = {name for name, _ in read_ledger(folder).successes()}
-        for name in altered.keys() - succeeded:
-            del altered[name], stored["instances"][name]
-    change = change or next(iter(altered.values()), None)
-    if change:
-        raise InputError(
-            f"cannot add to the results in {folder.location}: {change}. Use another folder; "
-            "this one can still be read"
+    version = manifest.get("format") if isinstance(manifest, dict) else None
+    if isinstance(version, int) and version > layout.FORMAT_VERSION:
+        raise StoreError(
+            f"{folder.location} was written by a newer anneal-sweep; upgrade to read it"
         )
-    return stored
-
-
-def update(
-    folder: Folder,
-    stored: dict[str, Any] | None,
-    spec: Spec,
-    instances: Sequence[Instance],
-    tuning: dict[str, Any] | None,
-) -> dict[str, Any]:
-    """Copy the inputs of new instances, and write the manifest if it has changed."""
-    known = dict(stored["instances"]) if stored else {}
-    for instance in instances:
-        source = known.get(instance.name, {}).get("source") or _store_source(folder, instance)
-        known[instance.name] = _describe(instance) | {"source": source}
-    tables = portable_spec(
-        spec, {instance: known[instance.name]["source"] for instance in instances}
-    )
-    earlier = [*stored["earlier_specs"], stored["spec"]] if stored else []
-    manifest = {
-        "format": layout.FORMAT_VERSION,
-        "algorithm": ALGORITHM_VERSION,
-        "spec": tables,
-        "earlier_specs": [other for other in earlier if other != tables],
-        "instances": known,
-        "versions": stored["versions"] if stored else _versions(),
-        **({} if tuning is None else {"tuning": (stored or {}).get("tuning", {}) | tuning}),
-    }
-    if manifest != stored:
-        folder.write_json(layout.MANIFEST, manifest)
+    if version is None or not manifest.keys() >= _MANIFEST_KEYS:
+        raise StoreError(f"{folder.describe(layout.MANIFEST)} is damaged, or is not a sweep's")
     return manifest
-
-
-def _describe(instance: Instance) -> dict[str, Any]:
-    problem = instance.problem
-    facts = {key: getattr(problem, key) for key in ("kind", "sense", "size", "target", "tolerance")}
-    return plain(facts) | {"role": instance.source.role, "hash": instance.digest}
-
-
-def _store_source(folder: Folder, instance: Instance) -> dict[str, Any]:
-    table, files = portable_source(instance)
-    for name, file in files.items():
-        folder.write(name, file.read_bytes())
-    return table
-
-
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {p: metadata.version(p) for p in _PACKAGES}

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sweep.instances import Instance
-from sweep.results import Status
-from sweep.solutions import plain
-from sweep.spec import Spec
-from sweep.store import layout, lock, manifest
+from sweep.experiment.instances import Instance
+from sweep.experiment.spec import Spec
+from sweep.plain_values import plain
+from sweep.store import layout, lock, provenance
 from sweep.store.folder import BRIEF_PATIENCE, Folder, StoreError
 from sweep.store.ledger import Ledger, read_ledger, row_keys
 from sweep.store.segment import MAX_RUNS, Segment
+from sweep.store.status import Status
 
 SAVE_SECONDS = 2.0
 
@@ -156,9 +156,9 @@ def open_store(
     `tuning` marks a tuned folder, and is merged into the manifest's table of that name.
     """
     with lock.exclusive(folder):
-        stored = manifest.check_compatible(folder, spec, instances, tuning is not None)
+        stored = provenance.check_compatible(folder, spec, instances, tuning is not None)
         ledger = read_ledger(folder)
-        store = Store(folder, ledger, manifest.update(folder, stored, spec, instances, tuning))
+        store = Store(folder, ledger, provenance.update(folder, stored, spec, instances, tuning))
         stop = threading.Event()
         saver = threading.Thread(target=store.keep_saving, args=(stop,), daemon=True)
         saver.start()

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from solvers.components import Model
-from sweep.analysis.text import NOTHING, compact, counted, number, printable
+from sweep.text import NOTHING, compact, counted, number, printable
 from sweep.tuning.objectives import OBJECTIVES
 from sweep.tuning.options import ObjectiveName
 

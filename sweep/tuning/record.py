@@ -14,7 +14,8 @@ from optuna.trial import TrialState, create_trial
 
 from solvers.components import Model
 from solvers.errors import InputError
-from sweep.results import Results, to_toml
+from sweep.plain_values import to_toml
+from sweep.results import Results
 from sweep.store.folder import Folder, StoreError
 from sweep.tuning.options import ObjectiveName, quiet_optuna
 from sweep.tuning.recommendation import Recommendation

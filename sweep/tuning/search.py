@@ -17,9 +17,9 @@ from optuna.distributions import distribution_to_json
 
 from solvers.errors import InputError
 from sweep.tuning import standings
-from sweep.tuning.book import Book, Candidate, Key, Need
+from sweep.tuning.outcomes import Book, Candidate, Key, Need
 from sweep.tuning.plan import TuningPlan
-from sweep.tuning.racing import Rivals, Trial, enter, race
+from sweep.tuning.race import Rivals, Trial, enter, race
 from sweep.tuning.record import Record, TrialRecord
 
 _WAVES_AT_ONCE = 2

@@ -15,7 +15,7 @@ from optuna.trial import BaseTrial
 
 from solvers.components import describe
 from solvers.errors import InputError
-from sweep.axes import WHOLE_KEYS, Range, is_range
+from sweep.experiment.space import WHOLE_KEYS, Range, is_range
 
 #: A value for each parameter that matters under the choices made, by Optuna's name for it.
 Params = dict[str, Any]

@@ -6,7 +6,7 @@ import numpy as np
 
 from sweep.analysis.statistics import percentile_ranks
 from sweep.tuning.objectives import NOT_RUN, SUMMARY, Objective
-from sweep.tuning.racing import Trial
+from sweep.tuning.race import Trial
 
 _REFERENCES = 12
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import rosen
 
 from solvers.engine.rng import restart_seeds
-from solvers.resolving import resolve
-from solvers.running import run
+from solvers.resolved import resolve
+from solvers.restarts import run
 from solvers.setting import Setting
 
 

@@ -16,7 +16,7 @@ import pytest
 import sweep
 from solvers import InputError
 from solvers.engine.rng import restart_seeds
-from solvers.problems.custom.seeding import PlainRng
+from solvers.usercode.generators import PlainRng
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 pytestmark = pytest.mark.filterwarnings("ignore:.*restarts failed")

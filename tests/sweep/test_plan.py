@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from solvers import InputError
-from sweep.plan import Plan, identify
-from sweep.spec import load_spec
+from sweep.experiment.plan import Plan, identify
+from sweep.experiment.spec import load_spec
 
 TSP = {"kind": "tsp", "cities": 10}
 SPHERE = {"kind": "function", "function": "sphere", "dimension": 2}

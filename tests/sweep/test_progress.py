@@ -5,13 +5,13 @@ import pyarrow as pa
 from rich.console import Console
 
 import sweep
-from sweep import previewing
-from sweep.progress import Progress
+from sweep.api import preview
+from sweep.execution.progress import Progress
 
 
 def test_the_time_left_ignores_start_up_and_no_line_is_repeated(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("sweep.progress.time.monotonic", lambda: clock[0])
+    monkeypatch.setattr("sweep.execution.progress.time.monotonic", lambda: clock[0])
     output = io.StringIO()
     progress = Progress(Console(file=output))
     progress.expect(restarts=11, moves=1100, done=0)
@@ -22,12 +22,12 @@ def test_the_time_left_ignores_start_up_and_no_line_is_repeated(monkeypatch):
 
 
 def test_one_slow_trial_run_does_not_inflate_the_estimate(monkeypatch):
-    calls, run_batch = itertools.count(), previewing.run_batch
+    calls, run_batch = itertools.count(), preview.run_batch
 
     def timed(problem, batch, memo):
         seconds = 1e-7 * batch.size * batch.cells[0].setting.steps + (next(calls) == 1)
         return run_batch(problem, batch, memo)._replace(seconds=seconds)
 
-    monkeypatch.setattr(previewing, "run_batch", timed)
+    monkeypatch.setattr(preview, "run_batch", timed)
     spec = {"restarts": 10, "problem": {"kind": "tsp", "cities": 25}, "settings": {"steps": 10**7}}
     assert 9 < sweep.preview(spec, workers=1).seconds < 11

@@ -102,7 +102,7 @@ def test_changes_are_refused_and_the_folder_stays_readable(tmp_path, monkeypatch
     cities.write_text("x,y\n0,0\n0,1\n1,1\n1,0\n2,3\n")
     with pytest.raises(sweep.InputError, match="data, code or start of cities has changed"):
         run(spec, out)
-    monkeypatch.setattr("sweep.store.manifest.ALGORITHM_VERSION", -1)
+    monkeypatch.setattr("sweep.store.provenance.ALGORITHM_VERSION", -1)
     with pytest.raises(sweep.InputError, match="anneals differently"):
         run(spec, out)
     assert len(sweep.load(out).runs) == 40 and sweep.load(out).status().state == "finished"

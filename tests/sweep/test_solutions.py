@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from sweep.solutions import plain
+from sweep.plain_values import plain
 
 
 @dataclasses.dataclass

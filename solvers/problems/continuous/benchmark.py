@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.components import plain_name
-from solvers.engine.compiling import compiled, switch
+from solvers.engine.compiler import compiled, switch
 from solvers.errors import InputError, unknown
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.continuous.landscapes import LANDSCAPES

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.engine.chain import Chain
-from solvers.engine.compiling import compiled, inlined
+from solvers.engine.compiler import compiled, inlined
 from solvers.engine.rng import Rng
 from solvers.errors import InputError
 from solvers.problems.base import Problem

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import inlined, kernel
+from solvers.engine.compiler import inlined, kernel
 from solvers.engine.fingerprint import code_digest
 from solvers.engine.intrinsics import now
 

@@ -14,15 +14,15 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic, overload
 
 from solvers.engine.chain import Chain
-from solvers.engine.compiling import INLINED, compiled, frozen
+from solvers.engine.compiler import INLINED, compiled, frozen
 from solvers.engine.fingerprint import code_digest
 from solvers.engine.launch import Hosted, precompile
 from solvers.errors import InputError
 from solvers.problems.continuous.box import BoxProblem
-from solvers.problems.custom.carrying import CarriesCode
-from solvers.problems.custom.diagnosing import compile_errors_explained
 from solvers.problems.custom.native import is_data
 from solvers.problems.custom.protocol import as_cost
+from solvers.usercode.compile_errors import compile_errors_explained
+from solvers.usercode.pickler import CarriesCode
 
 MAX_DIMENSION = 1_000_000
 _CALLS_PER_LISTEN = 256

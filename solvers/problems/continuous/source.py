@@ -11,8 +11,8 @@ from solvers.problems.base import SOURCES, Problem, Sense
 from solvers.problems.continuous.benchmark import Benchmark
 from solvers.problems.continuous.function import MAX_DIMENSION, Function, read_bounds
 from solvers.problems.continuous.landscapes import LANDSCAPES
-from solvers.problems.custom.loading import object_name, split_arguments
 from solvers.problems.custom.source import CodeSource
+from solvers.usercode.loader import object_name, split_arguments
 
 
 @SOURCES.add

@@ -13,12 +13,12 @@ import numpy as np
 
 from solvers.engine.launch import Hosted
 from solvers.errors import InputError
-from solvers.problems.custom.carrying import CarriesCode
-from solvers.problems.custom.copying import duplicate
 from solvers.problems.custom.plain import Cell, PlainWalker
+from solvers.problems.custom.plain_chain import Candidate, PlainChain, Trial
 from solvers.problems.custom.protocol import OwnProblem, as_cost, has_methods, shaped_like
-from solvers.problems.custom.seeding import PlainRng
-from solvers.problems.custom.stepping import Candidate, PlainChain, Trial
+from solvers.usercode.copies import duplicate
+from solvers.usercode.generators import PlainRng
+from solvers.usercode.pickler import CarriesCode
 
 _SLICE = itemgetter(slice(None))
 

@@ -11,15 +11,15 @@ from numba.core import errors, types
 from numba.extending import overload
 
 from solvers.engine.chain import Chain
-from solvers.engine.compiling import INLINED, compiled
+from solvers.engine.compiler import INLINED, compiled
 from solvers.engine.fingerprint import ATOMS
 from solvers.engine.intrinsics import clone, overwrite
 from solvers.engine.launch import Hosted, precompile
 from solvers.engine.rng import Rng, seeded
 from solvers.errors import InputError
-from solvers.problems.custom.diagnosing import compile_errors_explained
 from solvers.problems.custom.protocol import ProtocolProblem
-from solvers.problems.custom.seeding import Generators
+from solvers.usercode.compile_errors import compile_errors_explained
+from solvers.usercode.generators import Generators
 
 _REMEDY = "Use only what numba supports there, or drop @compiled to run as plain Python."
 

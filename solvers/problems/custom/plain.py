@@ -9,11 +9,11 @@ from math import inf
 from typing import Any
 
 from solvers.engine.launch import Hosted
-from solvers.problems.custom.carrying import CarriesCode
-from solvers.problems.custom.copying import duplicate
+from solvers.problems.custom.plain_chain import Candidate, PlainChain, Trial
 from solvers.problems.custom.protocol import ProtocolProblem, as_cost, shaped_like
-from solvers.problems.custom.seeding import Generators, PlainRng
-from solvers.problems.custom.stepping import Candidate, PlainChain, Trial
+from solvers.usercode.copies import duplicate
+from solvers.usercode.generators import Generators, PlainRng
+from solvers.usercode.pickler import CarriesCode
 
 
 class Cell:

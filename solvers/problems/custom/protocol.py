@@ -10,8 +10,8 @@ import numpy as np
 from solvers.engine.fingerprint import content_digest
 from solvers.errors import InputError
 from solvers.problems.base import Problem
-from solvers.problems.custom.carrying import CarriesCode
-from solvers.problems.custom.copying import duplicate
+from solvers.usercode.copies import duplicate
+from solvers.usercode.pickler import CarriesCode
 
 _ARGUMENTS = {
     "start": ("rng",),

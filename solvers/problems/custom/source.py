@@ -7,14 +7,14 @@ from typing import Any
 from pydantic import Field, PrivateAttr
 
 from solvers.errors import InputError
-from solvers.problems.adapting import ADAPTERS, as_problem
+from solvers.problems.adapters import ADAPTERS, as_problem
 from solvers.problems.base import SOURCES, Problem, Sense, Source
-from solvers.problems.custom import loading
 from solvers.problems.custom.annealer import AnnealerProblem, is_annealer
-from solvers.problems.custom.carrying import CarriesCode
 from solvers.problems.custom.native import CompiledProblem
 from solvers.problems.custom.plain import PlainProblem
 from solvers.problems.custom.protocol import move_method
+from solvers.usercode import loader
+from solvers.usercode.pickler import CarriesCode
 
 
 def _adapt(subject: Any) -> Problem | None:
@@ -31,17 +31,17 @@ class CodeSource(Source):
     """A problem that may be made by the user's code."""
 
     object: Any = None
-    _origin: loading.Origin = PrivateAttr(default=loading.Origin())
+    _origin: loader.Origin = PrivateAttr(default=loader.Origin())
 
     def load_code(self, build: Callable[[Any], Problem]) -> Problem:
         def build_whole(found: Any) -> Problem:
             problem = build(found)
             if not isinstance(problem, CarriesCode):
                 return problem
-            problem.late_imports = loading.late_imports(vars(problem))
+            problem.late_imports = loader.late_imports(vars(problem))
             return problem.as_received()
 
-        problem, origin = loading.load(self.object, build_whole)
+        problem, origin = loader.load(self.object, build_whole)
         if isinstance(problem, CarriesCode) and origin.files:
             folder = origin.files[0].parent
             problem.source_digest = origin.digest
@@ -53,7 +53,7 @@ class CodeSource(Source):
         """The object's file, and the modules and data files under its folder that it loads."""
         if not isinstance(self.object, str):
             return []
-        if loading.split_reference(self.object)[0] not in self._origin.files[:1]:
+        if loader.split_reference(self.object)[0] not in self._origin.files[:1]:
             self.load(None)
         return list(self._origin.files)
 
@@ -71,7 +71,7 @@ class PythonSource(CodeSource):
         return self.load_code(self._build)
 
     def _build(self, found: Any) -> Problem:
-        positional, named = loading.split_arguments(self.args)
+        positional, named = loader.split_arguments(self.args)
         if callable(found) and not (move_method(found) or is_annealer(found)):
             found = found(*positional, **named)
         elif positional or named:
@@ -79,4 +79,4 @@ class PythonSource(CodeSource):
         return as_problem(found)
 
     def default_name(self) -> str:
-        return loading.object_name(self.object)
+        return loader.object_name(self.object)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from solvers.errors import InputError
-from solvers.problems.adapting import ADAPTERS
+from solvers.problems.adapters import ADAPTERS
 from solvers.problems.spins.matrices import real_array, with_linear
 from solvers.problems.spins.problems import Ising, Qubo, SpinProblem
 from solvers.readers.quadratic import Terms

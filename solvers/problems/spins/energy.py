@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import compiled
+from solvers.engine.compiler import compiled
 from solvers.engine.vectors import where
 
 

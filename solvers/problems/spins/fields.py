@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import compiled, inlined, signed
+from solvers.engine.compiler import compiled, inlined, signed
 from solvers.engine.vectors import (
     aligned_zeros,
     bit_width,

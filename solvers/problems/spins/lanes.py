@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import compiled, inlined, signed
+from solvers.engine.compiler import compiled, inlined, signed
 from solvers.engine.intrinsics import borrow
 from solvers.engine.records import RUNNING, Budget, Stretch
 from solvers.engine.rng import seeded

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.acceptance import threshold
-from solvers.engine.compiling import compiled
+from solvers.engine.compiler import compiled
 from solvers.engine.vectors import convert, full, load, store, view, where
 
 SLOTS = 64

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import compiled
+from solvers.engine.compiler import compiled
 from solvers.engine.records import Budget
 from solvers.problems.spins.couplings import Couplings
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import compiled, kernel
+from solvers.engine.compiler import compiled, kernel
 from solvers.readers.tsplib import Cities
 
 METRICS = ("EXPLICIT", "EUC_2D", "EXACT", "CEIL_2D", "ATT", "GEO")

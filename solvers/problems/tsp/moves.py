@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiling import compiled, signed
+from solvers.engine.compiler import compiled, signed
 from solvers.engine.rng import Rng, below
 from solvers.problems.tsp.distances import Distances
 

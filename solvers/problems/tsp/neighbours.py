@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from solvers.engine.compiling import kernel
+from solvers.engine.compiler import kernel
 from solvers.problems.tsp.distances import GEO, Distances
 
 NEIGHBOURS, _PLAINLY_NEAREST = 6, 2

@@ -12,10 +12,10 @@ import pytest
 from scipy.stats import chisquare
 
 from solvers import InputError, anneal
-from solvers.problems.adapting import as_problem
-from solvers.problems.custom.copying import duplicate
+from solvers.problems.adapters import as_problem
 from solvers.schedules import SCHEDULES
 from solvers.temperatures.method import METHODS
+from solvers.usercode.copies import duplicate
 
 WEIGHTS = [31, 17, 23, 5, 44, 12, 8, 39, 27, 3]
 

@@ -14,7 +14,7 @@ import numpy as np
 import simanneal
 
 import solvers
-from solvers.problems.adapting import as_problem
+from solvers.problems.adapters import as_problem
 
 SCHEDULES = ["linear", "lundy-mees", "fast", "logarithmic", "constant", "lam"]
 METHODS = ["johnson", "ben-ameur", "kirkpatrick", "max-delta", "white"]
@@ -109,7 +109,7 @@ def file_of(engine):
 def rows_of(engine):
     make, own = ENGINES[engine]
     problem = as_problem(make())
-    rows = {"algorithm": getattr(problem, "algorithm", 1)}
+    rows = {"algorithm": problem.algorithm}
     for setting in COMMON + own:
         result = solvers.anneal(problem, **{"seed": 7, "restarts": 2, "steps": 1500} | setting)
         reals = [result.t0, result.t_final, result.final, *result.costs[:4]]

@@ -4,10 +4,10 @@ import pytest
 
 from solvers.setting import Setting
 from sweep.execution.batch import run_batch
-from sweep.execution.batching import BATCH_SECONDS, Batcher
+from sweep.execution.batcher import BATCH_SECONDS, Batcher
 from sweep.execution.work import Batch, Cell
-from sweep.instances import load_instances
-from sweep.spec import load_spec
+from sweep.experiment.instances import load_instances
+from sweep.experiment.spec import load_spec
 
 (INSTANCE,) = load_instances(load_spec({"problem": {"kind": "tsp", "cities": 20}}))
 

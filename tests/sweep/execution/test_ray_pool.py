@@ -4,7 +4,7 @@ import pytest
 import ray
 
 import sweep
-from sweep.execution import batching, joining, ray_pool
+from sweep.execution import batcher, membership, ray_pool
 
 ONE = {"restarts": 1, "problem": {"kind": "queens", "size": 8}, "settings": {"steps": 100}}
 
@@ -45,11 +45,11 @@ def test_wrong_addresses_are_refused_before_ray_is_asked(monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(sweep.InputError, match="Is its head running"):
-            joining.join(address)
+            membership.join(address)
         with pytest.raises(sweep.InputError, match="sweep submit"):
-            joining.join(f"http://{address}")
+            membership.join(f"http://{address}")
 
 
 def test_batches_grow_with_the_cluster():
-    assert batching.batch_seconds(0) == batching.batch_seconds(64) == batching.BATCH_SECONDS
-    assert 2000 / batching.batch_seconds(2000) <= 200
+    assert batcher.batch_seconds(0) == batcher.batch_seconds(64) == batcher.BATCH_SECONDS
+    assert 2000 / batcher.batch_seconds(2000) <= 200

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import sweep
-from solvers.running import ALGORITHM_VERSION
+from solvers.restarts import ALGORITHM_VERSION
 from tests.sweep.specs import rows
 
 FORMAT_1 = Path(__file__).with_name("format1")

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from sweep.analysis.statistics import ERROR_RATE
-from sweep.tuning.confirming import LOOKS, paired_gain
+from sweep.tuning.confirmation import LOOKS, paired_gain
 from sweep.tuning.objectives import OBJECTIVES, RUN
 from tests.sweep.tuning.studies import Bowl, bowls, tours, tune
 

@@ -9,7 +9,7 @@ import pytest
 from optuna.storages.journal import JournalFileBackend
 
 import sweep
-from sweep.tuning.figures import tuning_figures
+from sweep.report.tuning_figures import tuning_figures
 from tests.sweep.tuning.studies import Bowl, bowls, tours, tune
 
 

@@ -12,8 +12,8 @@ from scipy.stats import chisquare
 from solvers import Ising, MaxCut, anneal
 from solvers.acceptance import ACCEPTANCES
 from solvers.engine.rng import restart_seeds
-from solvers.resolving import resolve
-from solvers.running import run
+from solvers.resolved import resolve
+from solvers.restarts import run
 from solvers.schedules import SCHEDULES
 from solvers.setting import Setting
 from solvers.temperatures.pilot import Pilot

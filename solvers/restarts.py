@@ -1,0 +1,100 @@
+"""Runs restarts of resolved settings and reports them in the problem's own sign."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solvers.engine.launch import launch
+from solvers.engine.loop import is_sound
+from solvers.engine.records import RESTART
+from solvers.problems.base import Problem
+from solvers.resolved import Cooling, Resolved
+
+#: Raise this whenever the same seed would give other results, so that they are never mixed.
+ALGORITHM_VERSION = 1
+
+
+class Runs(NamedTuple):
+    """Columns with a value per restart, the traces as columns too, and the best solutions."""
+
+    columns: dict[str, np.ndarray]
+    faults: dict[int, str]  # by restart index: why its result cannot be trusted
+    traces: dict[str, np.ndarray]  # `index` is the restart's
+    solutions: dict[int, Any]  # by restart index
+
+
+def batch_key(resolved: Resolved) -> tuple[Any, ...]:
+    """Settings with the same key can run in one call, side by side."""
+    return resolved.move, resolved.move_scale, resolved.budget
+
+
+def run(
+    problem: Problem,
+    settings: Sequence[Resolved],
+    which: np.ndarray,
+    seeds: np.ndarray,
+    traced: np.ndarray,
+    trace_points: int,
+    keep_all: bool = False,
+) -> Runs:
+    """Run restart i with `settings[which[i]]` and `seeds[i]`; the settings share a `batch_key`.
+
+    Returns every solution if `keep_all`, and otherwise the first of the best.
+    """
+    shared = settings[0]
+    restarts = np.zeros(len(seeds), RESTART)
+    restarts["seed"] = seeds
+    coolings = np.array([resolved.cooling for resolved in settings])
+    for place, field in enumerate(Cooling._fields):
+        restarts[field] = coolings[which, place]
+    restarts["trace_slot"] = np.where(traced, np.cumsum(traced) - 1, -1)
+    budget = shared.budget._replace(trace_points=min(trace_points, shared.budget.steps))
+    engine = problem.engine(shared.move, shared.move_scale, len(seeds))
+    outcome = launch(engine, budget, restarts, keep_all)
+
+    best = problem.sign * restarts["best"] + 0.0  # adding 0 turns -0.0 into 0.0
+    planned = np.array([resolved.t_final for resolved in settings])[which]
+    # The re-evaluated cost decides whether the target was hit.
+    first_hit = np.where(restarts["hit_step"] < 0, restarts["best_step"], restarts["hit_step"])
+    columns = {
+        "best": best,
+        "final": problem.sign * restarts["cost"] + 0.0,
+        "gap": problem.gap(best),
+        "hit_step": np.where(restarts["best"] <= budget.hit_cost, first_hit, -1),
+        "t_final": np.where(np.isnan(planned), restarts["temperature"] / restarts["gain"], planned),
+        **{
+            key: restarts[key] for key in ("steps_done", "accepted", "best_step", "seconds", "stop")
+        },
+    }
+    with np.errstate(invalid="ignore"):
+        faults = {int(i): _fault(restarts[i]) for i in np.flatnonzero(~is_sound(restarts))}
+    solutions = {int(i): problem.solution(state) for i, state in outcome.states.items()}
+    return Runs(columns, faults, _traces(problem, restarts, outcome.traces), solutions)
+
+
+def _fault(restart: Any) -> str:
+    if restart["best"] == math.inf:
+        return "the cost is NaN or infinite at every state that was tried"
+    return (
+        f"the cost changes of the moves add up to a cost that is {restart['drift']:.6g} away from "
+        "the solution's own. A move must return the change of cost, not the new cost, and must "
+        "not alter the state unless it is accepted; `sweep check` shows an example"
+    )
+
+
+def _traces(problem: Problem, restarts: np.ndarray, points: np.ndarray) -> dict[str, np.ndarray]:
+    owners = np.flatnonzero(restarts["trace_slot"] >= 0)
+    lengths = restarts["trace_length"][owners]
+    points = points[np.arange(points.shape[1]) < lengths[:, None]]
+    moves = np.diff(points["step"], prepend=0)
+    rate = np.diff(points["accepted"], prepend=0) / np.maximum(moves, 1)
+    return {
+        "index": np.repeat(owners, lengths),
+        "step": points["step"],
+        "temperature": points["temperature"],
+        "cost": problem.sign * points["cost"],
+        "best": problem.sign * points["best"],
+        "acceptance_rate": np.where(moves > 0, rate, math.nan),
+    }

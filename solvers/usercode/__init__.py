@@ -1,0 +1,1 @@
+"""Loads, copies, seeds and ships the code that users bring."""

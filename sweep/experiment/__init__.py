@@ -1,0 +1,1 @@
+"""What a sweep is to run: its spec, its space of settings, its instances and its plan."""

@@ -1,0 +1,131 @@
+"""The outcomes of a study's restarts, stored or new, so that none is ever run twice."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from solvers.setting import Setting
+from sweep.analysis.sample import numbers
+from sweep.execution.work import Cell
+from sweep.experiment.instances import Instance
+from sweep.experiment.plan import identify
+from sweep.store.ledger import KEY_COLUMNS, stretches
+from sweep.tuning.objectives import RUN
+
+#: Restart r has one seed under every setting, so each stage of a study has its own numbers.
+BLOCK = 1_000_000
+PLAYOFF_START, FINAL_START = BLOCK, 2 * BLOCK
+COLUMNS = [*KEY_COLUMNS, "best", "hit_step", "steps_done"]
+
+_ORDERED, _PRESENT = 1, 2
+Key = tuple[str, ...]
+
+
+class Form(NamedTuple):
+    """A setting as it is stored for some instances."""
+
+    setting: Setting
+    id: str
+    trial: int | None  # the first that met it
+
+
+class Candidate(NamedTuple):
+    setting: Setting
+    forms: tuple[Form, ...]  # one for each set of moves among the instances
+
+    @property
+    def key(self) -> Key:
+        """Equal for candidates that anneal alike on every instance."""
+        return tuple(form.id for form in self.forms)
+
+
+class Need(NamedTuple):
+    candidate: Candidate
+    instance: str
+    restarts: range  # within one block
+
+
+class _Page:
+    """One block of restarts of one setting on one instance."""
+
+    def __init__(self) -> None:
+        self.runs, self.states = np.zeros(0, RUN), np.zeros(0, np.int8)
+
+    def part(self, restarts: range) -> slice:
+        start = restarts.start % BLOCK
+        if (lacking := start + len(restarts) - len(self.runs)) > 0:
+            self.runs = np.concatenate([self.runs, np.zeros(lacking, RUN)])
+            self.states = np.concatenate([self.states, np.zeros(lacking, np.int8)])
+        return slice(start, start + len(restarts))
+
+
+class Book:
+    def __init__(self, instances: Mapping[str, Instance], traces: int) -> None:
+        self._instances, self._traces = instances, traces
+        sorts: dict[str, list[str]] = defaultdict(list)
+        for name, instance in instances.items():
+            sorts[repr(instance.problem.moves)].append(name)
+        self._examples = [instances[names[0]].problem for names in sorts.values()]
+        self._sort = {name: sort for sort, names in enumerate(sorts.values()) for name in names}
+        self._forms: dict[tuple[int, str], Form] = {}
+        self._pages: dict[tuple[str, str, int], _Page] = defaultdict(_Page)
+
+    def candidate(self, setting: Setting, trial: int | None) -> Candidate:
+        forms = []
+        for sort, problem in enumerate(self._examples):
+            canonical = setting.canonical(problem)
+            form = Form(canonical, identify(canonical).id, trial)
+            forms.append(self._forms.setdefault((sort, form.id), form))
+        return Candidate(setting, tuple(forms))
+
+    def form(self, candidate: Candidate, instance: str) -> Form:
+        return candidate.forms[self._sort[instance]]
+
+    def record(self, table: pa.Table) -> None:
+        """Take in rows that have at least `COLUMNS`."""
+        hit_step = numbers(table, "hit_step")
+        runs = np.zeros(len(table), RUN)
+        runs["cost"], runs["hit"] = numbers(table, "best"), ~np.isnan(hit_step)
+        runs["spent"] = np.fmin(hit_step, numbers(table, "steps_done"))
+        runs["cost"][np.isinf(runs["cost"])] = np.nan
+        first = 0
+        for (instance, setting_id), restarts, _ in stretches(table):
+            rows, first = runs[first : first + len(restarts)], first + len(restarts)
+            if instance in self._instances:
+                rows["cost"] *= self._instances[instance].problem.sign
+                page = self._pages[instance, setting_id, restarts.start // BLOCK]
+                part = page.part(restarts)
+                page.runs[part], page.states[part] = rows, _PRESENT
+
+    def order(self, needs: Iterable[Need]) -> list[Cell]:
+        """The cells for whatever is needed and is neither here nor on its way."""
+        cells = []
+        for need in needs:
+            page, part = self._find(need)
+            form, start = self.form(need.candidate, need.instance), need.restarts.start
+            is_new = page.states[part] == 0
+            page.states[part][is_new] = _ORDERED
+            phase = "search" if start < PLAYOFF_START else "confirm"
+            traced = min(1, self._traces) if phase == "search" else PLAYOFF_START + self._traces
+            edges = (start + np.flatnonzero(np.diff(is_new, prepend=False, append=False))).tolist()
+            cells += [
+                Cell(need.instance, form.setting, range(first, end), traced, form.trial, phase)
+                for first, end in zip(edges[::2], edges[1::2], strict=True)
+            ]
+        return cells
+
+    def has(self, need: Need) -> bool:
+        page, part = self._find(need)
+        return bool(page.states[part].min() == _PRESENT)
+
+    def runs(self, need: Need) -> np.ndarray:
+        page, part = self._find(need)
+        return page.runs[part]
+
+    def _find(self, need: Need) -> tuple[_Page, slice]:
+        form = self.form(need.candidate, need.instance)
+        page = self._pages[need.instance, form.id, need.restarts.start // BLOCK]
+        return page, page.part(need.restarts)
