@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import typer
 
 from solvers.errors import InputError
-from sweep.cli import analysis, catalogue, check, cluster, run, stored_rows, tune
+from sweep.cli import analysis, catalogue, check, cluster, pages, run, stored_rows, tune
 
 app = typer.Typer(
     help="Measure which annealing schedule, α and T0 suit your problem.",
@@ -25,8 +25,8 @@ for _command in (
     tune.tune,
     analysis.compare,
     stored_rows.best,
-    analysis.report,
-    analysis.serve,
+    pages.report,
+    pages.serve,
     cluster.submit,
     cluster.status,
     cluster.logs,
