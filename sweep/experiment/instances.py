@@ -1,9 +1,9 @@
 """Loads the instances that a spec's `[[problem]]` tables name."""
 
-import glob
 import os
 import pickle
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +15,13 @@ from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Problem, Source
 from solvers.readers.solutions import read_solution
 from solvers.readers.targets import read_targets
+from sweep.experiment.instance_files import (
+    absolute,
+    admitting_guess,
+    matching_files,
+    told_apart,
+    with_kind,
+)
 from sweep.experiment.space import count_values, expand
 from sweep.experiment.spec import OPAQUE_KEYS, Spec
 
@@ -42,21 +49,32 @@ class Instance:
 
 
 def load_instances(spec: Spec) -> list[Instance]:
+    listed: list[tuple[int, Source]] = []
+    for place, table in enumerate(spec.problem):
+        with _blaming_table(spec, place):
+            listed += [(place, source) for source in sources(table, spec.folder)]
+    named = told_apart([source for _, source in listed])
+
     instances: dict[str, Instance] = {}
     targets = cache(read_targets)
-    for number, table in enumerate(spec.problem, 1):
-        try:
-            for source in sources(table, spec.folder):
-                instance = load_instance(source, targets)
-                if instances.setdefault(instance.name, instance) is not instance:
-                    raise InputError(
-                        f"two instances are called {instance.name!r}; give each a [[problem]] "
-                        "table with a name of its own"
-                    )
-        except InputError as error:
-            where = "problem" if len(spec.problem) == 1 else f"problem {number}"
-            raise InputError(f"{where}: {error}") from None
+    for (place, _), source in zip(listed, named, strict=True):
+        with _blaming_table(spec, place), admitting_guess(spec.problem[place], source):
+            instance = load_instance(source, targets)
+            if instances.setdefault(instance.name, instance) is not instance:
+                raise InputError(
+                    f"two instances are called {instance.name!r}; give each a [[problem]] "
+                    "table with a name of its own"
+                )
     return list(instances.values())
+
+
+@contextmanager
+def _blaming_table(spec: Spec, place: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        where = "problem" if len(spec.problem) == 1 else f"problem {place + 1}"
+        raise InputError(f"{where}: {error}") from None
 
 
 def precompile(instances: Iterable[Instance]) -> None:
@@ -70,15 +88,16 @@ def sources(table: dict[str, Any], folder: Path) -> Iterator[Source]:
     fixed = {key: table[key] for key in OPAQUE_KEYS if key in table}
     swept = {key: value for key, value in table.items() if key not in fixed}
     if "file" in swept:
-        swept["file"] = [path for text in expand(swept["file"]) for path in _match(text, folder)]
+        patterns = expand(swept["file"])
+        swept["file"] = [path for pattern in patterns for path in matching_files(pattern, folder)]
     if "targets" in swept:
-        swept["targets"] = _absolute(swept["targets"], folder)
+        swept["targets"] = absolute(swept["targets"], folder)
     if isinstance(fixed.get("start"), str | os.PathLike):
-        fixed["start"] = _absolute(fixed["start"], folder)
+        fixed["start"] = absolute(fixed["start"], folder)
     if isinstance(reference := fixed.get("object"), str):
         file, colon, name = reference.rpartition(":")
         if file.endswith(".py"):
-            fixed["object"] = f"{_absolute(file, folder)}{colon}{name}"
+            fixed["object"] = f"{absolute(file, folder)}{colon}{name}"
 
     count = count_values(swept)
     if count > MAX_INSTANCES:
@@ -88,7 +107,7 @@ def sources(table: dict[str, Any], folder: Path) -> Iterator[Source]:
     if isinstance(swept.get("target"), list):
         raise InputError("target takes one number; for several instances, use a targets file")
     for values in expand(swept):
-        source = SOURCES.parse(values | fixed)
+        source = SOURCES.parse(with_kind(values | fixed))
         if source.name and count > 1:
             source = source.model_copy(update={"name": f"{source.name}-{source.default_name()}"})
         yield source
@@ -115,20 +134,3 @@ def load_instance(source: Source, targets: Any = read_targets) -> Instance:
         )
     start = read_solution(source.start) if isinstance(source.start, Path) else source.start
     return Instance(name, problem.having(start, target, source.tolerance), source)
-
-
-def _absolute(path: Any, folder: Path) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"{path!r:.60} is not a path; write it in quotes")
-    return folder / Path(path).expanduser()
-
-
-def _match(pattern: Any, folder: Path) -> list[Path]:
-    path = _absolute(pattern, folder)
-    if path.exists() or not glob.has_magic(os.fspath(pattern)):
-        return [path]
-    relative = str(Path(pattern).expanduser())
-    found = sorted(glob.glob(relative, root_dir=folder, recursive=True))  # noqa: PTH207
-    if not found:
-        raise InputError(f"no file matches {path}")
-    return [folder / name for name in found]

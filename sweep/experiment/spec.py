@@ -13,12 +13,12 @@ from solvers.components import Model, Seed, Whole, plain_name
 from solvers.errors import InputError, unknown
 from solvers.problems.base import SOURCES
 from solvers.setting import Setting
+from sweep.experiment.instance_files import guessed_kind, is_telling
 
 MAX_RESTARTS = 1_000_000_000
 _MAX_SPEC_BYTES = 100_000_000
 # Users' own keys and values, which are never respelled or swept.
 OPAQUE_KEYS = ("args", "bounds", "object", "start")
-_VAGUE_SUFFIXES = ("", ".txt", ".dat")
 _KEPT_KEYS = ("kind", "sense", "targets", "tolerance")
 _TUNE_KEYS = ("trials", "sampler", "objective")
 
@@ -37,7 +37,7 @@ def _as_tables(problems: Any) -> list[Any]:
 
 def _as_table(entry: Any) -> Mapping[str, Any]:
     if isinstance(entry, str | os.PathLike):
-        return _table_for_file(Path(entry))
+        return {"file": os.fspath(entry)}
     return entry if isinstance(entry, Mapping) else {"kind": "python", "object": entry}
 
 
@@ -99,7 +99,7 @@ def _read(path: Path) -> dict[str, Any]:
     if not path.exists():
         raise InputError("there is no such file")
     if path.suffix.lower() != ".toml":
-        return _respelled({"problem": _table_for_file(path), **DEFAULT_SWEEP})
+        return _respelled({"problem": {"file": str(path)}, **DEFAULT_SWEEP})
     try:
         if path.stat().st_size > _MAX_SPEC_BYTES:
             raise InputError(f"a spec may have at most {_MAX_SPEC_BYTES:,} bytes")
@@ -120,37 +120,18 @@ def _on_files(problems: list[dict[str, Any]], files: Any) -> list[dict[str, Any]
     is_uniform = kept and all(table == kept[0] for table in kept) and "file" in problems[0]
     tables = []
     for path in paths:
-        # Any kind of file may end in .txt, whereas an ending such as .tsp settles the kind.
-        own = None if is_uniform and not _is_telling(path) else _table_for_file(path)
-        like = [table for table in kept if not own or plain_name(table.get("kind")) == own["kind"]]
+        own = None if is_uniform and not is_telling(path) else guessed_kind(path)
+        like = [table for table in kept if not own or plain_name(table.get("kind", own)) == own]
         if any(table != like[0] for table in like):
             raise InputError(
                 f"its problems differ in sense or targets, so write a spec for {path.name}"
             )
-        tables.append((own or {}) | (like[0] if like else {}) | {"file": str(path)})
+        tables.append((like[0] if like else {}) | {"file": str(path)})
     return tables
-
-
-def _is_telling(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    return suffix not in _VAGUE_SUFFIXES and any(suffix in kind.suffixes for kind in SOURCES)
 
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if type(value) in (list, tuple) else [value]
-
-
-def _table_for_file(path: Path) -> dict[str, Any]:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the instance files in it, as in {path}/*.tsp")
-    for source in SOURCES:
-        if path.suffix.lower() in source.suffixes:
-            return {"kind": source.kind, "file": str(path)}
-    known = ", ".join(suffix for source in SOURCES for suffix in source.suffixes if suffix)
-    raise InputError(
-        f"{path.name} is neither a spec (.toml) nor an instance file with a known ending "
-        f"({known}). Write a spec that gives its kind and file"
-    )
 
 
 def _spelling(key: Any) -> str:
