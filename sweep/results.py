@@ -19,6 +19,7 @@ from sweep.plain_values import to_toml
 from sweep.store import layout, lock
 from sweep.store.folder import Folder, StoreError
 from sweep.store.manifest import read_manifest
+from sweep.store.parts import scan_part
 from sweep.store.status import Status
 
 if TYPE_CHECKING:
@@ -97,10 +98,7 @@ class Results:
         needed = columns
         if settings is not None and columns is not None and "setting_id" not in columns:
             needed = [*columns, "setting_id"]
-        for number in layout.segment_numbers(self.folder, part):
-            table = self.folder.read_table(layout.segment_name(part, number), needed)
-            if table is None:
-                continue
+        for table in scan_part(self.folder, self.manifest, part, needed):
             if settings is not None:
                 import pyarrow.compute as pc
 

@@ -19,7 +19,7 @@ from sweep.execution.session import check_workers
 from sweep.experiment.instances import load_instances
 from sweep.experiment.plan import Plan
 from sweep.experiment.spec import SpecLike, blaming, load_spec
-from sweep.store.uri import is_uri, without_secrets
+from sweep.store.location import is_uri, without_secrets
 
 _ENTRYPOINT = "exec python3 -m sweep.cli.job"
 _START_SECONDS = 90.0

@@ -10,7 +10,7 @@ from sweep import cli
 from sweep.cluster.addresses import folder_key
 from sweep.cluster.package import ORDER, SPEC, Order
 from sweep.execution.release import release
-from sweep.store.uri import is_uri
+from sweep.store.location import is_uri
 
 _JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from sweep.store.uri import is_uri, without_secrets
+from sweep.store.location import is_uri, without_secrets
 
 
 def folder_key(location: str) -> str:

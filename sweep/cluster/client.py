@@ -10,7 +10,7 @@ import requests
 
 from solvers.errors import InputError
 from sweep.execution.token import TOKEN_ADVICE, find_token
-from sweep.store.uri import without_secrets
+from sweep.store.location import without_secrets
 
 _DEFAULT_PORT = 8265
 _CONNECT_SECONDS, _ANSWER_SECONDS = 4.0, 60.0

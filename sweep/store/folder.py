@@ -15,8 +15,7 @@ import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 
-from solvers.errors import InputError
-from sweep.store.uri import is_uri, open_uri, without_secrets
+from sweep.store.location import StoreError, locate
 
 T = TypeVar("T")
 
@@ -29,24 +28,11 @@ _REFUSAL = re.compile(
 )
 
 
-class StoreError(InputError):
-    """The results cannot be read or written."""
-
-
 class Folder:
     """Names are relative to the folder, with `/` between their parts."""
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
-        text = os.fspath(location)
-        self.location = without_secrets(text)
-        if is_uri(text):
-            try:
-                self.files, self.root = open_uri(text)
-            except OSError as error:
-                raise StoreError(f"{self.location} cannot be opened: {error}") from None
-        else:
-            self.files = pyarrow.fs.LocalFileSystem()
-            self.root = str(Path(text).expanduser().absolute())
+        self.files, self.root, self.location = locate(location)
         self.root = self.root.rstrip("/")
         self.is_local = isinstance(self.files, pyarrow.fs.LocalFileSystem)
         self.patience = BRIEF_PATIENCE
@@ -164,7 +150,7 @@ class Folder:
 
 def _parse_table(content: bytes, columns: Sequence[str] | None) -> pa.Table:
     metadata = pq.read_metadata(pa.BufferReader(content))
-    text = [column.name for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+    text = [column.name for column in metadata.schema if column.logical_type.type == "STRING"]
     file = pq.ParquetFile(
         pa.BufferReader(content),
         metadata=metadata,

@@ -17,7 +17,7 @@ import pytest
 
 from sweep.store import lease, lock
 from sweep.store.folder import Folder, StoreError
-from sweep.store.uri import without_secrets
+from sweep.store.location import without_secrets
 
 
 class Remote:
@@ -152,6 +152,10 @@ def test_a_writer_out_of_touch_goes_on_unless_another_has_come(
         ("s3://key:se/c?r@et@bucket/a?region=x", "s3://bucket/a?region=x"),
         ("abfs://host/a?sv=1&sig=secret", "abfs://host/a"),
         ("s3://bucket/me@home", "s3://bucket/me@home"),
+        ("abfs://box@account.example/a", "abfs://box@account.example/a"),
+        ("abfss://box:se/c@ret@account.example/a", "abfss://box@account.example/a"),
+        ("hdfs://ann@head:8020/me@home", "hdfs://ann@head:8020/me@home"),
+        ("hdfs://head:8020/me@home", "hdfs://head:8020/me@home"),
         ("results/a?b@c", "results/a?b@c"),
     ],
 )
