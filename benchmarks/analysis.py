@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.synthetic import write_sweep
 from sweep.analysis.elimination import shown_worse
-from sweep.analysis.statistics import Layout, estimate, margins
+from sweep.analysis.statistics import Pairing, estimate, margins
 from sweep.report import report
 
 Noise = Callable[[np.random.Generator, tuple[int, int]], np.ndarray]
@@ -36,9 +36,9 @@ NOISES: dict[str, Noise] = {
 
 
 def _verdicts(noise: Noise, means: np.ndarray, restarts: int, sweeps: int) -> np.ndarray:
-    rng, layout = np.random.default_rng(0), Layout.full(len(means), 1, restarts)
+    rng, pairing = np.random.default_rng(0), Pairing.full(len(means), 1, restarts)
     draws = (noise(rng, (len(means), restarts)) + means[:, None] for _ in range(sweeps))
-    return np.array([shown_worse(costs.ravel(), layout) for costs in draws])
+    return np.array([shown_worse(costs.ravel(), pairing) for costs in draws])
 
 
 def false_alarms(noise: Noise, settings: int, restarts: int, sweeps: int) -> float:
@@ -55,7 +55,7 @@ def power(noise: Noise, settings: int, restarts: int, sweeps: int) -> float:
 def coverage(noise: Noise, restarts: int, sweeps: int) -> float:
     rng = np.random.default_rng(0)
     costs = np.array([noise(rng, (1, restarts)) for _ in range(sweeps)])
-    found = estimate(costs.ravel(), Layout.full(sweeps, 1, restarts))
+    found = estimate(costs.ravel(), Pairing.full(sweeps, 1, restarts))
     below, above = margins(found)
     return float(np.mean((found.mean <= below) & (-found.mean <= above)))
 

@@ -27,8 +27,8 @@ from solvers.restarts import run
 from solvers.setting import Setting
 from sweep.experiment.instances import load_instances
 from sweep.experiment.spec import load_spec
-from sweep.tuning.options import quiet_optuna
 from sweep.tuning.space import Space
+from sweep.verdict.optuna_study import quiet_optuna
 
 TRIALS, RESTARTS = 100, 8
 TRAINING, HELD_OUT, JUDGING_RESTARTS = range(4), range(100, 108), 96

@@ -17,13 +17,6 @@ from sweep.results import Results, load
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sweep.analysis.comparison import Comparison
-    from sweep.analysis.ranking import Ranking
-
-MOST_BRIEFED_CELLS = 4000
-"""Past this many pairs of setting and instance, a table does without the diagnosis, whose
-traces would take far longer to read than the runs."""
-
 REMEDIES = {
     "too hot": "It wandered at random before it began to improve. Lower t0.",
     "too cold": "It only went downhill, into the nearest local optimum. Raise t0.",
@@ -32,7 +25,7 @@ REMEDIES = {
 }
 
 
-class Finding(NamedTuple):
+class Ailment(NamedTuple):
     name: str
     wasted: float | None
 
@@ -44,15 +37,15 @@ class Finding(NamedTuple):
         return f"{self.name} {self.wasted:.0%}" if self.wasted else self.name
 
 
-def _findings(found: Symptoms, cell: int) -> Iterator[Finding]:
+def _findings(found: Symptoms, cell: int) -> Iterator[Ailment]:
     if found.too_hot[cell]:
-        yield Finding("too hot", found.wasted_hot[cell])
+        yield Ailment("too hot", found.wasted_hot[cell])
     if found.too_cold[cell]:
-        yield Finding("too cold", None)
+        yield Ailment("too cold", None)
     if found.never_froze[cell]:
-        yield Finding("never froze", None)
+        yield Ailment("never froze", None)
     if found.froze_early[cell]:
-        yield Finding("froze early", found.wasted_frozen[cell])
+        yield Ailment("froze early", found.wasted_frozen[cell])
 
 
 def _symptoms(sample: Sample, traces: Traces) -> Symptoms:
@@ -67,7 +60,7 @@ def _symptoms(sample: Sample, traces: Traces) -> Symptoms:
     return symptoms(traces, np.append(sample.signs, np.nan)[instance], budgets[setting, instance])
 
 
-def findings(sample: Sample, traces: Traces) -> dict[tuple[str, str], list[Finding]]:
+def findings(sample: Sample, traces: Traces) -> dict[tuple[str, str], list[Ailment]]:
     """Return what is wrong with each (instance, setting id) that has traces."""
     if not traces.cells:
         return {}
@@ -75,7 +68,7 @@ def findings(sample: Sample, traces: Traces) -> dict[tuple[str, str], list[Findi
     return {key: list(_findings(found, cell)) for cell, key in enumerate(traces.cells)}
 
 
-def summarise(found: dict[tuple[str, str], list[Finding]], instances: set[str]) -> dict[str, str]:
+def summarise(found: dict[tuple[str, str], list[Ailment]], instances: set[str]) -> dict[str, str]:
     """Name for each setting what is wrong with it on at least half of these instances."""
     traced: Counter[str] = Counter()
     shares: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -86,26 +79,12 @@ def summarise(found: dict[tuple[str, str], list[Finding]], instances: set[str]) 
                 shares[setting][finding.name].append(finding.wasted or 0.0)
     return {
         setting: ", ".join(
-            Finding(name, float(np.mean(wasted[name]))).brief
+            Ailment(name, float(np.mean(wasted[name]))).brief
             for name in REMEDIES
             if 2 * len(wasted[name]) >= traced[setting]
         )
         for setting, wasted in shares.items()
     }
-
-
-def brief_diagnoses(
-    comparison: Comparison, rankings: list[Ranking], limit: int | None
-) -> dict[str, str]:
-    """Diagnose the settings that a table shows."""
-    sample = comparison.sample
-    cells = len(sample.settings["setting_id"]) * len(sample.instances)
-    if comparison.by or not rankings or cells > MOST_BRIEFED_CELLS:
-        return {}
-    shown = np.concatenate([ranking.columns["code"][:limit] for ranking in rankings])
-    traces = read_traces(comparison.results, sample.settings["setting_id"][shown].tolist())
-    instances = {sample.instances[code] for ranking in rankings for code in ranking.instances}
-    return summarise(findings(sample, traces), instances)
 
 
 def diagnose(results: Results | str | os.PathLike[str]) -> pd.DataFrame:

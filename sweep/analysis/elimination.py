@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from sweep.analysis.statistics import ERROR_RATE, Layout, divide, estimate
+from sweep.analysis.statistics import ERROR_RATE, Pairing, divide, estimate
 
 MOST_REFERENCES = 20
 DIFFERENCES_AT_ONCE = 400_000
@@ -13,7 +13,7 @@ OUTLYING = 1e-5
 
 def shown_worse(
     costs: np.ndarray,
-    layout: Layout,
+    pairing: Pairing,
     order: np.ndarray | None = None,
     noise: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -27,8 +27,8 @@ def shown_worse(
     only to one before it. `noise` is a floor under the variance of each setting's mean.
     """
     if order is None:
-        order = np.argsort(estimate(costs, layout).mean, kind="stable")
-    chances = _chances(costs, layout, order, noise)
+        order = np.argsort(estimate(costs, pairing).mean, kind="stable")
+    chances = _chances(costs, pairing, order, noise)
     clearest = np.argsort(chances, kind="stable")[:-1]
     racing = np.arange(len(order), 1, -1.0)
     passed = chances[clearest] <= ERROR_RATE / (racing * (racing - 1))
@@ -38,14 +38,14 @@ def shown_worse(
 
 
 def _chances(
-    costs: np.ndarray, layout: Layout, order: np.ndarray, noise: np.ndarray | None
+    costs: np.ndarray, pairing: Pairing, order: np.ndarray, noise: np.ndarray | None
 ) -> np.ndarray:
     """Return each setting's smallest one-sided p-value against the leading settings."""
     settings = len(order)
     leaders = order[: int(np.clip(DIFFERENCES_AT_ONCE // len(costs), 2, MOST_REFERENCES))]
     place = np.argsort(order)
     behind = place > np.arange(len(leaders))[:, None]
-    differences, pairs = _differences(costs, layout, place, len(leaders))
+    differences, pairs = _differences(costs, pairing, place, len(leaders))
     found = estimate(differences, pairs)
     lead, variance, freedom = (
         part.reshape(len(leaders), settings)[behind]
@@ -65,18 +65,18 @@ def _chances(
 
 
 def _differences(
-    costs: np.ndarray, layout: Layout, place: np.ndarray, leaders: int
-) -> tuple[np.ndarray, Layout]:
+    costs: np.ndarray, pairing: Pairing, place: np.ndarray, leaders: int
+) -> tuple[np.ndarray, Pairing]:
     """Subtract each leader's cost on the same unit. The "settings" returned are the pairs."""
-    slot = layout.stratum * (int(layout.unit.max()) + 1) + layout.unit
-    leading = np.flatnonzero(place[layout.setting] < leaders)
+    slot = pairing.stratum * (int(pairing.unit.max()) + 1) + pairing.unit
+    leading = np.flatnonzero(place[pairing.setting] < leaders)
     references = np.full((leaders, int(slot.max()) + 1), np.nan)
-    references[place[layout.setting[leading]], slot[leading]] = costs[leading]
+    references[place[pairing.setting[leading]], slot[leading]] = costs[leading]
     differences = costs - references[:, slot]
     differences[np.abs(differences) <= ROUNDING * np.abs(costs)] = 0.0
-    pair = np.arange(leaders)[:, None] * len(place) + layout.setting
-    return differences.ravel(), Layout(
-        pair.ravel(), np.tile(layout.stratum, leaders), np.tile(layout.unit, leaders)
+    pair = np.arange(leaders)[:, None] * len(place) + pairing.setting
+    return differences.ravel(), Pairing(
+        pair.ravel(), np.tile(pairing.stratum, leaders), np.tile(pairing.unit, leaders)
     )
 
 

@@ -14,7 +14,7 @@ from sweep.analysis.sample import Rows, Sample
 from sweep.analysis.statistics import (
     UPPER_TAIL,
     Estimate,
-    Layout,
+    Pairing,
     divide,
     estimate,
     margins,
@@ -37,8 +37,8 @@ def instances_needed(settings: int) -> int:
     return max(5, 3 + (settings - 1).bit_length())
 
 
-def _generalises(layout: Layout) -> bool:
-    return layout.shape[1] >= instances_needed(layout.shape[0])
+def _generalises(pairing: Pairing) -> bool:
+    return pairing.shape[1] >= instances_needed(pairing.shape[0])
 
 
 @dataclass(frozen=True)
@@ -117,28 +117,28 @@ def _compact(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _ranking(sample: Sample, rows: Rows, budget: int, metric: Metric) -> Ranking:
     code, setting = _compact(rows.setting)
     instances, stratum = _compact(rows.instance)
-    layout = Layout(setting, stratum, _compact(rows.restart)[1])
+    pairing = Pairing(setting, stratum, _compact(rows.restart)[1])
     values = rows.values[metric.column]
     sign = sample.signs[instances[0]] if metric.in_problem_units else 1.0
     if metric.kind == "effort":
-        scores = _effort(values, rows.values["hit"], layout)
+        scores = _effort(values, rows.values["hit"], pairing)
     elif metric.kind == "share":
-        scores, sign = _share(values, layout), -1.0
+        scores, sign = _share(values, pairing), -1.0
     else:
-        scores = _mean(values, layout, sign)
+        scores = _mean(values, pairing, sign)
 
     order = np.argsort(scores.key, kind="stable")
-    worse = _verdicts(scores.costs, layout, order)
+    worse = _verdicts(scores.costs, pairing, order)
     columns = {"code": code, "mean": scores.mean, "ci_low": scores.low, "ci_high": scores.high}
-    columns |= _counts(sample, code, instances, layout) | _summaries(rows, layout)
+    columns |= _counts(sample, code, instances, pairing) | _summaries(rows, pairing)
 
     # A setting that mostly failed or skipped an instance is not recommended over a complete one.
-    doubtful = (columns["failed"] > columns["runs"]) | (layout.counts == 0).any(axis=1)
+    doubtful = (columns["failed"] > columns["runs"]) | (pairing.counts == 0).any(axis=1)
     best = order[np.argmin((2 * worse + doubtful)[order])]
     order = np.concatenate([[best], order[order != best]])
     columns["verdict"] = np.where(worse, "worse", "tied")
     columns["verdict"][best] = "best"
-    columns["effect"] = _effect_sizes(scores.costs, layout, best)
+    columns["effect"] = _effect_sizes(scores.costs, pairing, best)
     steps = rows.values["steps"]
     return Ranking(
         budget=budget,
@@ -147,7 +147,7 @@ def _ranking(sample: Sample, rows: Rows, budget: int, metric: Metric) -> Ranking
         instances=instances.tolist(),
         sign=sign,
         shared=_shared(sample.settings["setting"]),
-        generalises=_generalises(layout),
+        generalises=_generalises(pairing),
         relative_gaps=not (sample.targets[instances] == 0).any(),
         columns={name: column[order] for name, column in columns.items()},
     )
@@ -166,47 +166,47 @@ def _balanced(cell_means: np.ndarray) -> np.ndarray:
     return row_means(cell_means - typical) + typical.mean()
 
 
-def _over_instances(cell_means: np.ndarray) -> tuple[np.ndarray, Layout]:
+def _over_instances(cell_means: np.ndarray) -> tuple[np.ndarray, Pairing]:
     """Lay out the means of [setting, instance] with the instances as the random units."""
     setting, instance = np.nonzero(~np.isnan(cell_means))
-    return cell_means[setting, instance], Layout(setting, np.zeros_like(setting), instance)
+    return cell_means[setting, instance], Pairing(setting, np.zeros_like(setting), instance)
 
 
-def _estimate(values: np.ndarray, layout: Layout) -> Estimate:
-    if _generalises(layout):
-        values, layout = _over_instances(layout.means(values))
-    return estimate(values, layout)
+def _estimate(values: np.ndarray, pairing: Pairing) -> Estimate:
+    if _generalises(pairing):
+        values, pairing = _over_instances(pairing.means(values))
+    return estimate(values, pairing)
 
 
-def _mean(values: np.ndarray, layout: Layout, sign: float) -> _Scores:
-    mean = _balanced(layout.means(values))
-    below, above = margins(_estimate(values, layout))
+def _mean(values: np.ndarray, pairing: Pairing, sign: float) -> _Scores:
+    mean = _balanced(pairing.means(values))
+    below, above = margins(_estimate(values, pairing))
     # Gaps, ranks and times that were never negative get no negative bound.
     floor = 0.0 if min(values.min(), mean.min()) >= 0 else -np.inf
     return _Scores(mean, np.maximum(mean - below, floor), mean + above, sign * mean, sign * values)
 
 
-def _share(hit: np.ndarray, layout: Layout) -> _Scores:
-    share = np.clip(_balanced(layout.means(hit)), 0, 1)
-    low, high = share_interval(share, layout.counts.sum(axis=1))
-    if _generalises(layout):
-        below, above = margins(_estimate(hit, layout))
+def _share(hit: np.ndarray, pairing: Pairing) -> _Scores:
+    share = np.clip(_balanced(pairing.means(hit)), 0, 1)
+    low, high = share_interval(share, pairing.counts.sum(axis=1))
+    if _generalises(pairing):
+        below, above = margins(_estimate(hit, pairing))
         low, high = np.fmin(low, share - below).clip(0), np.fmax(high, share + above).clip(max=1)
     return _Scores(share, low, high, -share, -hit)
 
 
-def _per_hit(spent: np.ndarray, hit: np.ndarray, layout: Layout) -> np.ndarray:
-    return divide(row_means(layout.means(spent)), row_means(layout.means(hit)))
+def _per_hit(spent: np.ndarray, hit: np.ndarray, pairing: Pairing) -> np.ndarray:
+    return divide(row_means(pairing.means(spent)), row_means(pairing.means(hit)))
 
 
-def _effort(spent: np.ndarray, hit: np.ndarray, layout: Layout) -> _Scores:
+def _effort(spent: np.ndarray, hit: np.ndarray, pairing: Pairing) -> _Scores:
     """Score the expected running time. Without a hit, all that was spent is a lower bound."""
-    total, hits = layout.sums(spent).sum(axis=1), layout.sums(hit).sum(axis=1)
-    mean = np.where(hits > 0, _per_hit(spent, hit, layout), total)
+    total, hits = pairing.sums(spent).sum(axis=1), pairing.sums(hit).sum(axis=1)
+    mean = np.where(hits > 0, _per_hit(spent, hit, pairing), total)
     # The delta method, on the logarithm of the ratio.
-    typical = row_means(layout.means(spent))[layout.setting]
-    residuals = divide(spent - mean[layout.setting] * hit, typical, 0.0)
-    found = _estimate(residuals, layout)
+    typical = row_means(pairing.means(spent))[pairing.setting]
+    residuals = divide(spent - mean[pairing.setting] * hit, typical, 0.0)
+    found = _estimate(residuals, pairing)
     with np.errstate(over="ignore"):
         # Rare hits skew the residuals downwards, which the logarithm already makes up for.
         below, above = np.exp(margins(found._replace(skewness=found.skewness.clip(0))))
@@ -220,48 +220,48 @@ def _effort(spent: np.ndarray, hit: np.ndarray, layout: Layout) -> _Scores:
     return _Scores(mean, low, high, key, spent + (1 - hit) * key.min())
 
 
-def _verdicts(costs: np.ndarray, layout: Layout, order: np.ndarray) -> np.ndarray:
-    if not _generalises(layout):
-        return shown_worse(costs, layout, order)
+def _verdicts(costs: np.ndarray, pairing: Pairing, order: np.ndarray) -> np.ndarray:
+    if not _generalises(pairing):
+        return shown_worse(costs, pairing, order)
     # Ranks keep one instance with huge gaps from drowning the evidence of all the others.
-    ranks = percentile_ranks(costs, layout.stratum)
-    seed_noise = np.nan_to_num(estimate(ranks, layout).variance)
-    return shown_worse(*_over_instances(layout.means(ranks)), order, seed_noise)
+    ranks = percentile_ranks(costs, pairing.stratum)
+    seed_noise = np.nan_to_num(estimate(ranks, pairing).variance)
+    return shown_worse(*_over_instances(pairing.means(ranks)), order, seed_noise)
 
 
-def _effect_sizes(costs: np.ndarray, layout: Layout, best: int) -> np.ndarray:
+def _effect_sizes(costs: np.ndarray, pairing: Pairing, best: int) -> np.ndarray:
     """Return how far each setting is behind the best, in standard deviations between restarts."""
-    means = layout.means(costs)
-    squares = layout.sums((costs - means.ravel()[layout.cell]) ** 2)
-    spread = np.sqrt(divide(squares + squares[best], layout.counts + layout.counts[best] - 2))
+    means = pairing.means(costs)
+    squares = pairing.sums((costs - means.ravel()[pairing.cell]) ** 2)
+    spread = np.sqrt(divide(squares + squares[best], pairing.counts + pairing.counts[best] - 2))
     lead = means - means[best]
     return row_means(np.where(lead == 0, 0.0, divide(lead, spread)))
 
 
 def _counts(
-    sample: Sample, code: np.ndarray, instances: np.ndarray, layout: Layout
+    sample: Sample, code: np.ndarray, instances: np.ndarray, pairing: Pairing
 ) -> dict[str, np.ndarray]:
     failures = sample.failures.setting
     failed = np.bincount(failures, minlength=len(sample.settings["budget"]))[code]
-    runs = layout.counts.sum(axis=1)
+    runs = pairing.counts.sum(axis=1)
     expected = max(runs.max(), sample.planned_restarts * len(instances))
     # A tuning gives unequal restarts on purpose.
     missing = (expected - runs - failed).clip(0) * (not sample.tuned)
     return {"runs": runs, "failed": failed, "missing": missing}
 
 
-def _summaries(rows: Rows, layout: Layout) -> dict[str, np.ndarray]:
+def _summaries(rows: Rows, pairing: Pairing) -> dict[str, np.ndarray]:
     """Describe each setting beyond the metric. What does not apply is left out."""
     values = rows.values
 
     def average(name: str) -> np.ndarray:
-        return row_means(layout.means(values[name]))
+        return row_means(pairing.means(values[name]))
 
     columns = {"seconds": average("seconds")}
-    if layout.shape[1] == 1:
+    if pairing.shape[1] == 1:
         columns |= {name: average(name) for name in ("best", "t0", "t_final") if name in values}
     if not np.isnan(values["gap"]).any():
         columns |= {"gap": average("gap"), "success": average("hit")}
-        columns["expected_moves"] = _per_hit(values["moves"], values["hit"], layout)
+        columns["expected_moves"] = _per_hit(values["moves"], values["hit"], pairing)
         columns["time_to_solution"] = time_to_solution(columns["seconds"], columns["success"])
     return columns

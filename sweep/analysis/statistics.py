@@ -15,7 +15,7 @@ UPPER_TAIL = 1 - ERROR_RATE / 2
 
 
 @dataclass(frozen=True)
-class Layout:
+class Pairing:
     """Where each value of a flat array belongs. All three arrays hold codes counted from 0.
 
     Values of one stratum and unit are paired across settings. Units are the random draws
@@ -27,8 +27,8 @@ class Layout:
     unit: np.ndarray
 
     @classmethod
-    def full(cls, settings: int, strata: int, units: int) -> "Layout":
-        """Return the layout of ``values.ravel()`` for ``values[setting, stratum, unit]``."""
+    def full(cls, settings: int, strata: int, units: int) -> "Pairing":
+        """Return the pairing of ``values.ravel()`` for ``values[setting, stratum, unit]``."""
         return cls(*np.indices((settings, strata, units)).reshape(3, -1))
 
     @cached_property
@@ -72,19 +72,21 @@ def row_means(table: np.ndarray) -> np.ndarray:
     return divide(np.nansum(table, axis=-1), np.count_nonzero(~np.isnan(table), axis=-1))
 
 
-def estimate(values: np.ndarray, layout: Layout) -> Estimate:
+def estimate(values: np.ndarray, pairing: Pairing) -> Estimate:
     """Estimate each setting's mean over equally weighted strata. NaN values are absent."""
     present = ~np.isnan(values)
     complete = bool(present.all())
-    counts = layout.counts if complete else layout.sums(present)
-    means = divide(layout.sums(values if complete else np.where(present, values, 0.0)), counts)
-    residuals = values - means.ravel()[layout.cell]
+    counts = pairing.counts if complete else pairing.sums(present)
+    means = divide(pairing.sums(values if complete else np.where(present, values, 0.0)), counts)
+    residuals = values - means.ravel()[pairing.cell]
     if not complete:
         residuals[~present] = 0.0
     squares = residuals * residuals
     strata = np.count_nonzero(counts, axis=1).astype(float)
-    parts = divide(layout.sums(squares), counts * (counts - 1.0), 0.0)
-    thirds = divide(layout.sums(squares * residuals), counts * (counts - 1.0) * (counts - 2.0), 0.0)
+    parts = divide(pairing.sums(squares), counts * (counts - 1.0), 0.0)
+    thirds = divide(
+        pairing.sums(squares * residuals), counts * (counts - 1.0) * (counts - 2.0), 0.0
+    )
     total = parts.sum(axis=1)
     # Satterthwaite's degrees of freedom.
     plain_freedom = counts.sum(axis=1) - strata

@@ -9,9 +9,9 @@ from optuna.samplers import BaseSampler
 from sweep.execution.session import open_session
 from sweep.experiment.spec import SpecLike
 from sweep.store.folder import Folder
-from sweep.tuning.options import quiet_optuna
-from sweep.tuning.record import Tuned
+from sweep.tuning.outputs import Tuned
 from sweep.tuning.study import Study, check_same_study, plan_tuning
+from sweep.verdict.optuna_study import quiet_optuna
 
 
 def tune(

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import typer
 
 from solvers.errors import InputError
-from sweep.cli import analysis, catalogue, check, cluster, pages, run, stored_rows, tune
+from sweep.cli import catalogue, check, cluster, compare, pages, run, stored_rows, tune
 
 app = typer.Typer(
     help="Measure which annealing schedule, α and T0 suit your problem.",
@@ -23,7 +23,7 @@ app = typer.Typer(
 for _command in (
     run.run,
     tune.tune,
-    analysis.compare,
+    compare.compare,
     stored_rows.best,
     pages.report,
     pages.serve,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sweep.cli.analysis import Instance, Location, Metric
+from sweep.cli.compare import Instance, Location, Metric
 
 
 def report(

@@ -8,7 +8,7 @@ from typer import Option
 
 import sweep
 from solvers.errors import InputError
-from sweep.cli.analysis import Location
+from sweep.cli.compare import Location
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 RunCode = Annotated[

@@ -10,7 +10,7 @@ from sweep.cli import run
 
 if TYPE_CHECKING:
     from sweep.api.preview_tuning import TuningPreview
-    from sweep.tuning.record import Tuned
+    from sweep.tuning.outputs import Tuned
 
 
 def tune(
@@ -43,7 +43,7 @@ def tune(
 def _print_advice(results: Tuned) -> None:
     from rich.console import Console
 
-    from sweep.tuning.record import BEST_SPEC
+    from sweep.verdict.tuning_record import BEST_SPEC
 
     if results.status().done:
         Console().print(results.recommendation)

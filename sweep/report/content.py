@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from sweep.analysis.comparison import Comparison, compare
-from sweep.analysis.diagnosis import Finding, findings, summarise
+from sweep.analysis.diagnosis import Ailment, findings, summarise
 from sweep.analysis.statistics import partition
 from sweep.analysis.traces import Traces, read_traces
-from sweep.analysis.wording import short_label
 from sweep.report import curves, drawings, outcomes, overview
 from sweep.report.closeup import Featured, Shortfall, featured_codes
 from sweep.report.style import PALETTE
 from sweep.results import Results
+from sweep.verdict.comparison import Comparison, compare
+from sweep.verdict.wording import short_label
 
 MOST_TABLE_ROWS = 500
 MOST_INSTANCES = 12
@@ -28,7 +28,7 @@ MOST_SOLUTION_CHARACTERS = 2000
 @dataclass(frozen=True)
 class InstanceView:
     name: str
-    featured: list[tuple[Featured, list[Finding]]]
+    featured: list[tuple[Featured, list[Ailment]]]
     figures: dict[str, go.Figure]
     solution: str
 

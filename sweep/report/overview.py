@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from sweep.analysis.comparison import Comparison
-from sweep.analysis.display import mean_and_interval, write_mean
 from sweep.analysis.factors import NOT_SET, written
 from sweep.analysis.ranking import Ranking
-from sweep.analysis.statistics import Layout, percentile_ranks
-from sweep.analysis.wording import budget_name, short_label
+from sweep.analysis.statistics import Pairing, percentile_ranks
 from sweep.report.style import INK, MUTED, VERDICT_COLOURS, figure, labelled_rows, plain
+from sweep.verdict.comparison import Comparison
+from sweep.verdict.tables import mean_and_interval, write_mean
+from sweep.verdict.wording import budget_name, short_label
 
 MOST_ROWS = 10
 MOST_LEVELS = 60
@@ -116,7 +116,7 @@ def heat_map(comparison: Comparison, ranking: Ranking) -> go.Figure | None:
     down, across = list(factors)[:2]
     row, row_ticks, row_title = _axis(down, factors[down], " ")
     column, column_ticks, column_title = _axis(across, factors[across], "<br>")
-    grid = Layout(row, column, np.zeros_like(row))
+    grid = Pairing(row, column, np.zeros_like(row))
     means = grid.means(ranking.columns["mean"])
     filled = ~np.isnan(means)
     if filled.sum() == max(filled.shape):  # The factors are not crossed.

@@ -15,13 +15,13 @@ from jinja2.utils import htmlsafe_json_dumps
 from plotly.offline import get_plotlyjs
 
 from solvers.errors import InputError
-from sweep.analysis import display
-from sweep.analysis.comparison import Comparison, compare
 from sweep.analysis.diagnosis import REMEDIES
 from sweep.report.content import gather
 from sweep.results import Results
 from sweep.store.folder import Folder
 from sweep.text import duration
+from sweep.verdict import tables as display
+from sweep.verdict.comparison import Comparison, compare
 
 MOST_INSTANCES_LISTED = 200
 

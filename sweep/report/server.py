@@ -20,10 +20,10 @@ from plotly.offline import get_plotlyjs
 from werkzeug.exceptions import HTTPException
 
 from solvers.errors import InputError
-from sweep.analysis.comparison import compare
 from sweep.report.page import folder_name, render, report_page
 from sweep.results import find, load
 from sweep.store.folder import Folder
+from sweep.verdict.comparison import compare
 
 PAGES_KEPT = 8
 _ADDRESS = re.compile(r"([\d.]+|\[[\da-f:.]+\])(:\d+)?")

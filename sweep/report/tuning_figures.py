@@ -9,11 +9,11 @@ import plotly.graph_objects as go
 from optuna.distributions import CategoricalDistribution
 
 from solvers.components import describe
+from sweep.analysis.objectives import OBJECTIVES
 from sweep.report.style import INK, PALETTE, VERDICT_COLOURS, faded, figure, labelled_rows, plain
 from sweep.results import Results
-from sweep.tuning.objectives import OBJECTIVES
-from sweep.tuning.options import quiet_optuna
-from sweep.tuning.record import Record, TrialRecord, read_record
+from sweep.verdict.optuna_study import frozen_trial, quiet_optuna
+from sweep.verdict.tuning_record import Record, TrialRecord, read_record
 
 _FEWEST_FOR_IMPORTANCE, _MOST_SLICES = 10, 12
 _SHOWN_SHARE = 0.8
@@ -135,7 +135,7 @@ def _importances(record: Record) -> dict[str, float]:
         warnings.simplefilter("ignore", UserWarning)  # of parameters that few trials have
         study = optuna.create_study()
         study.add_trials(
-            record.frozen(trial, value=rank)
+            frozen_trial(record, trial, value=rank)
             for trial, rank in zip(record.trials, ranks, strict=True)
         )
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special
 
-from sweep.analysis.statistics import ERROR_RATE, UPPER_TAIL, Layout, estimate, margins
+from sweep.analysis.objectives import SUMMARY, Objective, successes
+from sweep.analysis.statistics import ERROR_RATE, UPPER_TAIL, Pairing, estimate, margins
 from sweep.experiment.instances import Instance
-from sweep.tuning.objectives import SUMMARY, Objective, successes
 from sweep.tuning.outcomes import FINAL_START, PLAYOFF_START, Book, Candidate, Need
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Trial, usual_cost
-from sweep.tuning.recommendation import Figure, InstanceResult, Measured, Recommendation
+from sweep.verdict.recommendation import Figure, InstanceResult, Measured, Recommendation
 
 FINALISTS = 3
 #: A final that looks promising but is undecided is lengthened to these multiples.
@@ -174,7 +174,7 @@ def _pseudo_values(runs: np.ndarray, objective: Objective) -> np.ndarray:
 
 def _interval(values: np.ndarray, upper_tail: float) -> Figure:
     """The mean of `values[instance, restart]`."""
-    found = estimate(values.ravel(), Layout.full(1, *values.shape))
+    found = estimate(values.ravel(), Pairing.full(1, *values.shape))
     widening = special.stdtrit(found.freedom, upper_tail) / special.stdtrit(
         found.freedom, UPPER_TAIL
     )

@@ -1,17 +1,14 @@
 """The `[tune]` table of a spec, and the samplers that it can name."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Annotated, Any
 
-import optuna
 from optuna import samplers
 from pydantic import BeforeValidator, Field
 
 from solvers.components import Model, Positive, Whole, plain_name
 from solvers.errors import InputError, unknown
-from sweep.tuning.objectives import OBJECTIVES
+from sweep.analysis.objectives import ObjectiveName
 
 DEFAULT_TRIALS, MAX_TRIALS, MAX_PARALLEL, MAX_RESTARTS = 100, 10_000, 1_000, 100_000
 
@@ -31,25 +28,16 @@ SAMPLERS: dict[str, Callable[[int, bool], samplers.BaseSampler]] = {
     ),
     "random": lambda seed, conditional: samplers.RandomSampler(seed=seed),
 }
-_OTHER_NAMES = {"cmaes": "cma-es", "cma": "cma-es", "moves": "ert"}
-
-
-def _one_of(what: str, names: Any, value: Any) -> str:
-    name = _OTHER_NAMES.get(plain_name(str(value)), plain_name(str(value)))
-    if name not in names:
-        raise InputError(unknown(what, value, names))
-    return name
+_OTHER_NAMES = {"cmaes": "cma-es", "cma": "cma-es"}
 
 
 def _sampler(value: Any) -> Any:
-    return value if isinstance(value, samplers.BaseSampler) else _one_of("sampler", SAMPLERS, value)
-
-
-def _objective(value: Any) -> str:
-    return _one_of("objective", OBJECTIVES, value)
-
-
-ObjectiveName = Annotated[str, BeforeValidator(_objective)]
+    if isinstance(value, samplers.BaseSampler):
+        return value
+    name = _OTHER_NAMES.get(plain_name(str(value)), plain_name(str(value)))
+    if name not in SAMPLERS:
+        raise InputError(unknown("sampler", value, SAMPLERS))
+    return name
 
 
 class Options(Model):
@@ -84,16 +72,3 @@ class Options(Model):
         if isinstance(self.sampler, str):
             return SAMPLERS[self.sampler](seed, conditional)
         return self.sampler
-
-
-@contextmanager
-def quiet_optuna() -> Iterator[None]:
-    """Keep Optuna from logging each trial, and from calling its features experimental."""
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from solvers.setting import Setting
+from sweep.analysis.objectives import RUN
 from sweep.analysis.sample import numbers
 from sweep.execution.work import Cell
 from sweep.experiment.instances import Instance
 from sweep.experiment.plan import identify
 from sweep.store.ledger import KEY_COLUMNS, stretches
-from sweep.tuning.objectives import RUN
 
 #: Restart r has one seed under every setting, so each stage of a study has its own numbers.
 BLOCK = 1_000_000

@@ -7,11 +7,11 @@ from typing import Any
 
 from solvers.errors import InputError
 from solvers.setting import Setting
+from sweep.analysis.objectives import OBJECTIVES
 from sweep.experiment.instances import load_instances
 from sweep.experiment.plan import MAX_CELLS, check_keys, check_t_final_is_used
 from sweep.experiment.spec import Spec
 from sweep.plain_values import plain
-from sweep.tuning.objectives import OBJECTIVES
 from sweep.tuning.options import MAX_RESTARTS, Options
 from sweep.tuning.race import plan_rounds
 from sweep.tuning.space import Parameter, Params, Space

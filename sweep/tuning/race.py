@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.tuning.objectives import SUMMARY, Objective
+from sweep.analysis.objectives import SUMMARY, Objective
 from sweep.tuning.outcomes import Book, Candidate, Key, Need
 from sweep.tuning.space import Params
 

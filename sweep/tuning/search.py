@@ -20,7 +20,7 @@ from sweep.tuning import standings
 from sweep.tuning.outcomes import Book, Candidate, Key, Need
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Rivals, Trial, enter, race
-from sweep.tuning.record import Record, TrialRecord
+from sweep.verdict.tuning_record import Record, TrialRecord
 
 _WAVES_AT_ONCE = 2
 _SMALLEST_WAVE, _LARGEST_WAVE = 4, 32

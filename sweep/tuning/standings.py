@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sweep.analysis.objectives import NOT_RUN, SUMMARY, Objective
 from sweep.analysis.statistics import percentile_ranks
-from sweep.tuning.objectives import NOT_RUN, SUMMARY, Objective
 from sweep.tuning.race import Trial
 
 _REFERENCES = 12

@@ -16,9 +16,9 @@ from sweep.store.manifest import read_manifest
 from sweep.text import counted
 from sweep.tuning.confirmation import FINALISTS, Confirmation, usual_restarts
 from sweep.tuning.outcomes import COLUMNS, Book, Need
+from sweep.tuning.outputs import write_best_spec, write_journal, write_record
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Trial, usual_cost
-from sweep.tuning.record import write_best_spec, write_journal, write_record
 from sweep.tuning.search import Search
 
 _RECORD_SECONDS = 5.0

@@ -6,11 +6,11 @@ from scipy import stats
 
 from benchmarks.analysis import NOISES, false_alarms, power
 from sweep.analysis.elimination import shown_worse
-from sweep.analysis.statistics import Layout
+from sweep.analysis.statistics import Pairing
 
 
 def worse(costs):
-    return shown_worse(np.ravel(costs), Layout.full(len(costs), 1, len(costs[0])))
+    return shown_worse(np.ravel(costs), Pairing.full(len(costs), 1, len(costs[0])))
 
 
 @pytest.mark.parametrize("noise", ["normal", "lognormal", "shared seeds", "unequal spreads"])

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from sweep.analysis.statistics import (
-    Layout,
+    Pairing,
     estimate,
     expected_best,
     margins,
@@ -22,7 +22,7 @@ from sweep.analysis.statistics import (
 )
 def test_intervals_cover_the_mean_at_32_restarts(distribution):
     samples = distribution.rvs((20_000, 32), random_state=1)
-    found = estimate(samples.ravel(), Layout.full(20_000, 1, 32))
+    found = estimate(samples.ravel(), Pairing.full(20_000, 1, 32))
     below, above = margins(found)
     truth = distribution.mean()
     assert 0.92 <= np.mean((found.mean - below <= truth) & (truth <= found.mean + above)) <= 0.97
@@ -30,22 +30,22 @@ def test_intervals_cover_the_mean_at_32_restarts(distribution):
 
 def test_a_symmetric_sample_gets_students_interval():
     values = np.array([1.0, 2, 4, 6, 7])
-    below, above = margins(estimate(values, Layout.full(1, 1, 5)))
+    below, above = margins(estimate(values, Pairing.full(1, 1, 5)))
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     assert (4 - below[0], 4 + above[0]) == pytest.approx(expected)
 
 
 def test_strata_weigh_equally_and_get_welchs_degrees_of_freedom():
     few, many = np.array([1.0, 5, 9]), np.array([20.0, 21, 23, 24, 28, 22])
-    layout = Layout(np.zeros(9, int), np.repeat([0, 1], [3, 6]), np.r_[0:3, 0:6])
-    found = estimate(np.concatenate([few, many]), layout)
+    pairing = Pairing(np.zeros(9, int), np.repeat([0, 1], [3, 6]), np.r_[0:3, 0:6])
+    found = estimate(np.concatenate([few, many]), pairing)
     assert found.mean == pytest.approx((few.mean() + many.mean()) / 2)
     assert found.variance == pytest.approx((stats.sem(few) ** 2 + stats.sem(many) ** 2) / 4)
     assert found.freedom == pytest.approx(stats.ttest_ind(few, many, equal_var=False).df)
 
 
 def test_one_value_has_no_interval():
-    assert np.isnan(margins(estimate(np.array([3.0, np.nan]), Layout.full(1, 1, 2)))).all()
+    assert np.isnan(margins(estimate(np.array([3.0, np.nan]), Pairing.full(1, 1, 2)))).all()
 
 
 @pytest.mark.parametrize("hits", [0, 1, 7, 20])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from sweep.analysis.objectives import OBJECTIVES, RUN
 from sweep.analysis.statistics import ERROR_RATE
 from sweep.tuning.confirmation import LOOKS, paired_gain
-from sweep.tuning.objectives import OBJECTIVES, RUN
 from tests.sweep.tuning.studies import Bowl, bowls, tours, tune
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from rich.console import Console, RenderableType
 
 from solvers.errors import InputError, unknown
-from sweep.analysis import display, terminal, wording
 from sweep.analysis.factors import FROM_COLUMNS, by_factor, factor_named
 from sweep.analysis.metrics import Metric, choose_metric, metric_named
 from sweep.analysis.ranking import Ranking, rank
@@ -22,11 +21,12 @@ from sweep.analysis.sample import Sample, read_sample
 from sweep.analysis.statistics import partition
 from sweep.results import Results, load
 from sweep.text import for_spreadsheet
+from sweep.verdict import tables, terminal, wording
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sweep.tuning.recommendation import Recommendation
+    from sweep.verdict.recommendation import Recommendation
 
 INSTANCES_SUMMARISED = 20
 """Further instances are compared on request."""
@@ -52,7 +52,7 @@ class Comparison:
         """A finished tuning's own verdict, where this comparison asks the same question."""
         if not self.sample.confirming or self.by or self.metric_asked or self.instance_asked:
             return None
-        from sweep.tuning.record import read_record  # imports Optuna
+        from sweep.verdict.tuning_record import read_record
 
         record = read_record(self.results.folder)
         return record.recommendation if record else None
@@ -141,17 +141,17 @@ class Comparison:
         return output.getvalue()
 
     def to_markdown(self, limit: int | None = None) -> str:
-        return display.markdown(self, limit)
+        return tables.markdown(self, limit)
 
     def render(self, limit: int | None = None) -> RenderableType:
         """Return something for rich to print, with at most `limit` settings per budget."""
         return terminal.render(self, limit)
 
     def __rich__(self) -> RenderableType:
-        return self.render(display.USUAL_LIMIT)
+        return self.render(tables.USUAL_LIMIT)
 
     def _repr_markdown_(self) -> str:
-        return self.to_markdown(display.USUAL_LIMIT)
+        return self.to_markdown(tables.USUAL_LIMIT)
 
     def __repr__(self) -> str:
         output = io.StringIO()

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sweep.analysis.diagnosis import brief_diagnoses
+from sweep.analysis.diagnosis import findings, summarise
 from sweep.analysis.ranking import Ranking
-from sweep.analysis.wording import budget_name, short_label
+from sweep.analysis.traces import read_traces
 from sweep.text import (
     NOTHING,
     compact,
@@ -22,12 +22,17 @@ from sweep.text import (
     number,
     percent,
 )
+from sweep.verdict.wording import budget_name, short_label
 
 if TYPE_CHECKING:
-    from sweep.analysis.comparison import Comparison
+    from sweep.verdict.comparison import Comparison
 
 USUAL_LIMIT = 20
 BUDGETS_UNDER_A_LIMIT = 12
+
+MOST_BRIEFED_CELLS = 4000
+"""Past this many pairs of setting and instance, a table does without the diagnosis, whose
+traces would take far longer to read than the runs."""
 
 # Heading, and how to write a value. In a narrow terminal the last ones go first.
 _DETAILS: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -159,6 +164,20 @@ def instance_table(comparison: Comparison, budgets: list[int]) -> TextTable:
     hidden = len(comparison.sample.instances) - len(comparison.by_instance)
     footnote = f"Not shown: {counted(hidden, 'instance')}." if hidden else ""
     return TextTable("Each instance alone", columns, len(columns), "best setting", footnote)
+
+
+def brief_diagnoses(
+    comparison: Comparison, rankings: list[Ranking], limit: int | None
+) -> dict[str, str]:
+    """Diagnose the settings that a table shows."""
+    sample = comparison.sample
+    cells = len(sample.settings["setting_id"]) * len(sample.instances)
+    if comparison.by or not rankings or cells > MOST_BRIEFED_CELLS:
+        return {}
+    shown = np.concatenate([ranking.columns["code"][:limit] for ranking in rankings])
+    traces = read_traces(comparison.results, sample.settings["setting_id"][shown].tolist())
+    instances = {sample.instances[code] for ranking in rankings for code in ranking.instances}
+    return summarise(findings(sample, traces), instances)
 
 
 def tables(

@@ -6,9 +6,8 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from solvers.components import Model
+from sweep.analysis.objectives import OBJECTIVES, ObjectiveName
 from sweep.text import NOTHING, compact, counted, number, printable
-from sweep.tuning.objectives import OBJECTIVES
-from sweep.tuning.options import ObjectiveName
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

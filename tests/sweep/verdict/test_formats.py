@@ -10,7 +10,7 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from benchmarks.synthetic import write_sweep
-from sweep.analysis import compare
+from sweep import compare
 from sweep.cli import app
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "[red]a|b[/blue]", "\x1b]0;title\x07"]

@@ -39,10 +39,10 @@ def compare(
         raise InputError("--json, --csv and --markdown exclude each other: give one of them.")
     from rich.console import Console
 
-    from sweep import analysis
-    from sweep.analysis.terminal import conclusion
+    from sweep.verdict.comparison import compare as compare_settings
+    from sweep.verdict.terminal import conclusion
 
-    comparison = analysis.compare(location, by, metric, instance)
+    comparison = compare_settings(location, by, metric, instance)
     if json:
         print(comparison.to_json())
     elif csv:

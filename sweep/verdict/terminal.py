@@ -11,11 +11,11 @@ from rich.console import Console, ConsoleOptions, Group, JustifyMethod, Renderab
 from rich.table import Table
 from rich.text import Text
 
-from sweep.analysis import display
 from sweep.text import printable
+from sweep.verdict.tables import TextTable, notes, tables
 
 if TYPE_CHECKING:
-    from sweep.analysis.comparison import Comparison
+    from sweep.verdict.comparison import Comparison
 
 _STYLES = {"best": "bold green", "tied": "green"}
 _GUTTER = 2
@@ -29,7 +29,7 @@ def _shown(heading: str) -> str:
 
 @dataclass(frozen=True)
 class _Fitted:
-    table: display.TextTable
+    table: TextTable
 
     def _widths(self, room: int) -> dict[str, int]:
         """Fit the essential columns and the diagnosis by wrapping, and then others as they are."""
@@ -76,11 +76,10 @@ class _Fitted:
 
 def conclusion(comparison: Comparison, limit: int | None) -> RenderableType:
     return Group(
-        *(Text(printable(note), style="dim") for note in display.notes(comparison, limit)),
+        *(Text(printable(note), style="dim") for note in notes(comparison, limit)),
         Text(printable(comparison.sentence), style="bold"),
     )
 
 
 def render(comparison: Comparison, limit: int | None) -> RenderableType:
-    tables = map(_Fitted, display.tables(comparison, limit))
-    return Group(*tables, conclusion(comparison, limit))
+    return Group(*map(_Fitted, tables(comparison, limit)), conclusion(comparison, limit))

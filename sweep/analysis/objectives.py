@@ -1,10 +1,14 @@
 """What makes a setting good on one instance, and how instances add up. Lower is better."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator
 from scipy import special
+
+from solvers.components import plain_name
+from solvers.errors import InputError, unknown
 
 #: One restart. The cost is to be minimised, and NaN if the restart failed; `spent` counts the
 #: moves up to the first hit of the target, or to the end.
@@ -93,3 +97,14 @@ OBJECTIVES = {
     "median": Objective("median result", _median),
     "ert": Objective("expected moves to hit the target", _log_running_time, counts_moves=True),
 }
+
+
+def _named(value: Any) -> str:
+    name = plain_name(str(value))
+    name = "ert" if name == "moves" else name
+    if name not in OBJECTIVES:
+        raise InputError(unknown("objective", value, OBJECTIVES))
+    return name
+
+
+ObjectiveName = Annotated[str, BeforeValidator(_named)]

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.synthetic import ABSENT, FAILED, STEPS, write_sweep
 from solvers.errors import InputError
-from sweep.analysis import compare
+from sweep import compare
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -1,0 +1,1 @@
+"""Which setting to use and how sure that is, as tables and sentences."""
