@@ -1,6 +1,7 @@
 """Lists of `i j value` entries: Gset graphs, Ising models, and qbsolv and Biq Mac QUBOs."""
 
 import re
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,6 +37,8 @@ class Terms:
     rows: np.ndarray
     columns: np.ndarray
     values: np.ndarray
+    offset: float = 0.0
+    labels: Sequence[Hashable] | None = None  # the variables' own names, if they have any
 
 
 def read_gset(path: Path | str) -> Terms:

@@ -67,6 +67,11 @@ class Text:
         return self.last_line()
 
 
+def unpacked_name(path: Path) -> Path:
+    """The path without the ending of a compressed file."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else path
+
+
 def read_text(path: Path | str) -> Text:
     path = Path(path)
     try:
