@@ -31,3 +31,25 @@ class Energy(NamedTuple):
             on = bits[row] ^ bits[column] if differ else bits[row] & bits[column]
             cost = cost + value * where(on, zeros + self.on, zeros + self.off)
         return cost + self.offset
+
+    def cost(self, bits: np.ndarray) -> float:
+        """The cost of one state, from Python. It adds in the order of `of`, and so rounds alike."""
+        row, column = bits[self.rows], bits[self.columns]
+        on = row & column
+        if self.by_parity:
+            on = (row ^ column) | (on & (self.rows == self.columns))
+        terms = self.values * np.array([self.off, self.on]).take(on)
+        return float(terms.cumsum()[-1:].sum() + self.offset)
+
+    def as_ising(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """(fields, rows, columns, couplings) over spins of 1 - 2·bit, but for a constant."""
+        pair = self.rows != self.columns
+        rises = (self.on - self.off) * self.values
+        rows, columns = self.rows[pair], self.columns[pair]
+        fields = np.zeros(self.size)
+        np.add.at(fields, self.rows[~pair], -rises[~pair] / 2)
+        if self.by_parity:
+            return fields, rows, columns, -rises[pair] / 2
+        for ends in (rows, columns):
+            np.add.at(fields, ends, -rises[pair] / 4)
+        return fields, rows, columns, rises[pair] / 4

@@ -35,6 +35,10 @@ class Layouts:
         couplings = couplings_of(self.energy)
         return couplings.as_type(couplings.narrowest_type())
 
+    @property
+    def most_lanes(self) -> int:
+        return self.fastest(SLOTS).lanes
+
     def fastest(self, restarts: int) -> Layout:
         size, weights = self.energy.size, self.couplings.weights
         degree, field_bytes = len(weights) / size, weights.itemsize

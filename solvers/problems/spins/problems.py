@@ -12,12 +12,13 @@ from solvers.problems.base import Problem, Sense
 from solvers.problems.spins.energy import Energy
 from solvers.problems.spins.lanes import Lanes
 from solvers.problems.spins.layouts import Layouts
-from solvers.problems.spins.limits import GOLDEN, SLOTS
 from solvers.problems.spins.matrices import edge_terms, matrix_terms, real_array, with_linear
+from solvers.problems.spins.merge import merged_bits
 from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 
 _LARGEST_TOTAL = 1e290
 _SCATTERED = 2000
+_GOLDEN = 0x9E3779B9
 
 
 class _Options(Model):
@@ -59,7 +60,7 @@ class SpinProblem(Problem):
 
     @property
     def lanes(self) -> int:  # type: ignore[override]
-        return self._layouts.fastest(SLOTS).lanes
+        return self._layouts.most_lanes
 
     @property
     def climb_rates(self) -> tuple[float, float]:  # type: ignore[override]
@@ -99,11 +100,19 @@ class SpinProblem(Problem):
         if values.shape != (self.size,):
             raise InputError(f"start has {values.size} values, but it must list {self.size}")
         clear, set_ = self.values
-        if not np.isin(values, self.values).all():
+        if not ((values == clear) | (values == set_)).all():
             raise InputError(f"start must hold only {clear} and {set_}")
         bits = np.empty(self.size, np.int8)
         bits[self._places] = values == set_
         return bits
+
+    def merged(self, solutions: Sequence[Any]) -> tuple[Any, float]:
+        """The best of `solutions`, improved by connected pieces of the others, and its cost."""
+        if not len(solutions):
+            raise InputError("there are no solutions to merge")
+        states = np.array([self.checked_start(solution) for solution in solutions])
+        bits, cost = merged_bits(self._layouts.energy, states)
+        return self.solution(bits), self.sign * cost + 0.0
 
     def content(self) -> list[Any]:
         return [*self._layouts.energy, self._places, self.labels]
@@ -118,7 +127,7 @@ def _places_in_sweep(terms: Terms) -> np.ndarray:
     is_used = np.zeros(terms.size, np.bool_)
     is_used[terms.rows] = is_used[terms.columns] = True
     used = np.flatnonzero(is_used)
-    sample = used[np.argsort(used * GOLDEN % 2**32)[:_SCATTERED]]
+    sample = used[np.argsort(used * _GOLDEN % 2**32)[:_SCATTERED]]
     order = np.concatenate([sample, np.delete(np.arange(terms.size), sample)])
     places = np.empty(terms.size, np.uint32)
     places[order] = np.arange(terms.size)
@@ -147,7 +156,7 @@ class MaxCut(SpinProblem):
 
     def checked_start(self, solution: Any) -> np.ndarray:
         sides = real_array(solution, "start")
-        is_signs = np.isin(sides, (-1, 1)).all()  # as published cuts are often written
+        is_signs = (np.abs(sides) == 1).all()  # as published cuts are often written
         return super().checked_start(sides > 0 if is_signs else sides)
 
 
