@@ -16,11 +16,12 @@ import pyarrow as pa
 
 from solvers.errors import InputError, unknown
 from sweep.plain_values import to_toml
-from sweep.store import layout, lock
-from sweep.store.folder import Folder, StoreError
+from sweep.store import layout
+from sweep.store.bests import read_bests
+from sweep.store.folder import Folder
 from sweep.store.manifest import read_manifest
 from sweep.store.parts import scan_part
-from sweep.store.status import Status
+from sweep.store.status import Status, read_status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,25 +107,11 @@ class Results:
             yield table.select(columns or table.column_names)
 
     def status(self) -> Status:
-        status = self._stored_status()
-        if status.state == "running" and not lock.has_writer(self.folder):
-            status = self._stored_status()  # the writer may have finished just now
-            if status.state == "running":
-                status.state = "interrupted"
-        return status
-
-    def _stored_status(self) -> Status:
-        try:
-            return Status(**self.folder.read_json(layout.STATUS))
-        except (TypeError, StoreError):  # a progress note, which the next run writes anew
-            return Status("running", 0, 0, 0, 0.0)
+        return read_status(self.folder, self.manifest)
 
     def best(self) -> list[dict[str, Any]]:
         """For each instance that has a result: instance, best, setting_id, restart, solution."""
-        found = (
-            self.folder.read_json(layout.best_name(name)) for name in self.manifest["instances"]
-        )
-        return [best for best in found if best]
+        return read_bests(self.folder, self.manifest)
 
     def export_best(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write each best solution in its field's own format (TSPLIB, QAPLIB), or as JSON."""

@@ -43,7 +43,7 @@ def preview(
     overrides: Mapping[str, Any] | None = None,
 ) -> Preview:
     """Check a spec and time a few brief runs of it in this process. Writes nothing."""
-    check_workers(workers, "any")
+    check_workers(workers, is_plan=True)
     with blaming(spec):
         plan = Plan(load_spec(spec, overrides))
     precompile(plan.instances)

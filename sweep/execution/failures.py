@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from sweep.store.ledger import CellKey
+from sweep.store.restart_set import CellKey
 
 _FAILURES, _SETTINGS = 16, 4
 

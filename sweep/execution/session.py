@@ -18,6 +18,7 @@ from sweep.execution.batcher import Batcher, batch_seconds
 from sweep.execution.failures import Breaker
 from sweep.execution.pool import InProcess, Pool, usable_cpus
 from sweep.execution.progress import Progress, show_progress, spinner
+from sweep.execution.restoration import cells_of
 from sweep.execution.rows import failed_rows
 from sweep.execution.signals import Interrupts, interrupts
 from sweep.execution.work import Batch, Cell, Done, Lost
@@ -27,6 +28,7 @@ from sweep.experiment.spec import Spec
 from sweep.store.folder import Folder
 from sweep.store.ledger import stretches
 from sweep.store.writer import Store, open_store
+from sweep.text import counted
 
 MAX_WORKERS = 100_000
 #: Work that one core needs less than this for does not repay starting Ray.
@@ -58,6 +60,7 @@ class Session:
         self._unassigned = 0
         self._seconds_measured = 0.0
         self._announced: int | None = None
+        self._is_restoring = False
         self.cleanup = ExitStack()
 
     def expect(self, restarts: int, moves: int, done: int = 0) -> None:
@@ -79,6 +82,16 @@ class Session:
     def warn_of_failures(self) -> None:
         if failed := self.store.status.failed:
             self.progress.warn(f"{failed:,} restarts failed; the column `error` says why")
+
+    def restore(self) -> None:
+        """Run again the restarts whose traces or solutions the folder has lost."""
+        if cells := list(cells_of(self.store.losses, self.instances)):
+            restarts, moves = self.measure(cells)
+            self.progress.announce(f"Restoring lost files from {counted(restarts, 'restart')}")
+            self.progress.expect(restarts, moves, 0)
+            self._unassigned, self._is_restoring = restarts, True
+            self.execute(cells, give_up=False)
+            self._is_restoring = False
 
     def execute(
         self,
@@ -196,19 +209,24 @@ class Session:
         if succeeded:
             self._seconds_measured += outcome.seconds
             self._batcher.observe(batch, len(outcome.runs), outcome.seconds)
-        self.store.add(outcome.runs, outcome.traces, outcome.best)
-        self.store.status.done += succeeded
-        self.store.status.failed += len(outcome.runs) - succeeded
+        tables = {k: v for k, v in outcome._asdict().items() if isinstance(v, pa.Table)}
+        if self._is_restoring:
+            self.store.restore(tables, outcome.best)
+        else:
+            self.store.add(tables, outcome.best)
+            self.store.status.done += succeeded
+            self.store.status.failed += len(outcome.runs) - succeeded
         for notice in outcome.notices:
             self.progress.warn(f"{instance.name}: {notice}")
         self.progress.advance(outcome.runs, len(outcome.runs) - succeeded, outcome.best)
         return outcome.runs
 
 
-def check_workers(workers: int | None, address: str | None) -> None:
+def check_workers(workers: int | None, address: str | None = None, is_plan: bool = False) -> None:
+    """A plan may be for any number of workers, on machines that are not named yet."""
     if workers is None:
         return
-    most = MAX_WORKERS if address else max(64, 4 * usable_cpus())
+    most = MAX_WORKERS if address or is_plan else max(64, 4 * usable_cpus())
     if not isinstance(workers, int) or not 0 <= workers <= most:
         raise InputError(
             f"workers is {workers!r}, but it must be a whole number from 0 to {most:,}"
@@ -242,6 +260,7 @@ def open_session(
         ):
             session = Session(spec, instances, store, display, signals, workers, address)
             last.enter_context(session.cleanup)
+            session.restore()
             yield session
         if on_saved is not None:
             on_saved()

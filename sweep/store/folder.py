@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,9 +24,14 @@ T = TypeVar("T")
 BRIEF_PATIENCE = 3.0
 _LONGEST_PAUSE = 2.0
 _READS = 4
+_TEMPORARY = re.compile(r"\.(.*)-[0-9a-f]{12}\.tmp")
 _REFUSAL = re.compile(
     "ACCESS_DENIED|SIGNATURE_DOES_NOT_MATCH|INVALID_ACCESS_KEY_ID|NO_SUCH_BUCKET|PERMISSION_DENIED"
 )
+
+
+class DamageError(StoreError):
+    """A file does not hold what it should."""
 
 
 class Folder:
@@ -75,12 +81,26 @@ class Folder:
         def write() -> None:
             self.guard()
             if self.is_local:
-                _replace(Path(self.path(name)), content, Path(self.root))
+                self._replace(Path(self.path(name)), content)
                 return
             with self.files.open_output_stream(self.path(name), compression=None) as file:
                 file.write(content)
 
         self._attempt("written", name, write)
+
+    def _replace(self, path: Path, content: bytes) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Not beside the file: Polars refuses a folder of Parquet files that holds any other.
+        temporary = Path(self.root, f".{path.parent.name[:20]}-{secrets.token_hex(6)}.tmp")
+        try:
+            with temporary.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            self.guard()  # again, since a disk can take long
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
 
     def delete(self, name: str) -> None:
         def delete() -> None:
@@ -89,6 +109,17 @@ class Folder:
                 self.files.delete_file(self.path(name))
 
         self._attempt("deleted", name, delete)
+
+    def delete_if_empty(self, subfolder: str) -> None:
+        if self.is_local:
+            with suppress(OSError):
+                Path(self.path(subfolder)).rmdir()
+
+    def delete_unfinished(self, but_for: str) -> None:
+        """Remove the temporary files of killed writers, except those bound for one subfolder."""
+        for name in self.names("") if self.is_local else ():
+            if (match := _TEMPORARY.fullmatch(name)) and match[1] != Path(but_for).name:
+                self.delete(name)
 
     def _attempt(self, verb: str, name: str, request: Callable[[], T]) -> T:
         """Repeat a request to remote storage until it works, is refused, or patience ends."""
@@ -118,8 +149,8 @@ class Folder:
             try:
                 return None if content is None else parse(content)
             except (pa.ArrowException, OSError, ValueError, RecursionError) as error:
-                fault = str(error).strip()
-        raise StoreError(f"{self.describe(name)} is damaged ({fault}){advice}")
+                fault = " ".join(str(error).split())
+        raise DamageError(f"{self.describe(name)} is damaged ({fault}){advice}")
 
     def read_json(self, name: str) -> Any:
         return self._parsed(name, json.loads)
@@ -128,23 +159,26 @@ class Folder:
         self.write(name, json.dumps(value, indent=indent).encode() + b"\n")
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table | None:
-        """A Parquet file, with text as dictionaries; None if there is no such file."""
-        advice = (
-            ". Move it out of the folder; running the sweep again then restores what runs/ lacks"
-        )
+        """A Parquet file, with text as dictionaries; None if there is no such file.
+
+        A file that lacks one of `columns` comes whole.
+        """
+        advice = ". Move it out of the folder and run the sweep again, which restores what it held"
         return self._parsed(name, lambda content: _parse_table(content, columns), advice)
 
     def write_table(self, name: str, table: pa.Table) -> None:
         text = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
         content = io.BytesIO()
-        pq.write_table(
-            table,
+        with pq.ParquetWriter(
             content,
+            table.schema,
             compression="zstd",
             use_dictionary=text,
             store_schema=False,
             write_page_checksum=True,
-        )
+        ) as writer:
+            writer.write_table(table.unify_dictionaries().combine_chunks())
+            writer.add_key_value_metadata(table.schema.metadata or {})
         self.write(name, content.getvalue())
 
 
@@ -159,18 +193,4 @@ def _parse_table(content: bytes, columns: Sequence[str] | None) -> pa.Table:
     )
     if not {"instance", "setting_id", "restart"} <= set(metadata.schema.names):
         raise pa.ArrowInvalid("it does not hold a sweep's columns")
-    return file.read(columns)
-
-
-def _replace(path: Path, content: bytes, root: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Not beside the file: Polars refuses a folder of Parquet files that holds any other.
-    temporary = root / f".{path.parent.name}-{path.name}.tmp"
-    try:
-        with temporary.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    return file.read(columns if set(columns or ()) <= set(metadata.schema.names) else None)

@@ -1,4 +1,5 @@
-"""The right to write to a folder in object storage, which has no locks.
+"""The right to write to a folder. Object storage has no locks, and on a shared disk they may
+fail or not reach other nodes, so none is used.
 
 A writer keeps a claim file of its own fresh, and may begin once it has seen no other fresh claim
 *after* writing its own. Of two that begin together, at least one therefore sees the other. Ages
@@ -11,7 +12,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
+from sweep.store.claimant import is_alive, new_claim
 from sweep.store.folder import BRIEF_PATIENCE, Folder, StoreError
 
 #: A claim that has not been renewed for this long is a dead writer's.
@@ -23,20 +26,23 @@ _CLAIMS, _OWNER = ".lease/claims", ".lease/owner"
 _RENEWAL, _TRUSTED = 0.1, 0.4
 
 
-def busy(folder: Folder) -> StoreError:
-    return StoreError(
-        f"another sweep is writing to {folder.location}. Wait for it, or use another folder"
-    )
-
-
 def is_held(folder: Folder) -> bool:
-    return any(time.time() - at < LEASE_SECONDS for at in folder.modified(_CLAIMS).values())
+    return bool(_standing(folder, folder.modified(_CLAIMS), time.time()))
+
+
+def _standing(folder: Folder, claims: dict[str, float], now: float) -> dict[str, float]:
+    lives = {name: is_alive(folder, name) for name in claims}
+    return {
+        name: at
+        for name, at in claims.items()
+        if (now - at < LEASE_SECONDS if lives[name] is None else lives[name])
+    }
 
 
 class _Lease:
     def __init__(self, folder: Folder) -> None:
         self._folder = copy.copy(folder)  # without the guard, which is this lease
-        self._id = secrets.token_hex(8)
+        self._id = new_claim(folder)
         self._claim = f"{_CLAIMS}/{self._id}"
         self._renewed = 0.0
         self._renewing = threading.Lock()
@@ -44,8 +50,12 @@ class _Lease:
 
     def acquire(self) -> None:
         if not self._outwait_rivals():
-            raise busy(self._folder)
+            raise StoreError(
+                f"another sweep is writing to {self._folder.location}. Wait for it, or use "
+                "another folder"
+            )
         self._folder.write(_OWNER, self._id.encode())
+        self._folder.delete_unfinished(but_for=_CLAIMS)
 
     def _outwait_rivals(self) -> bool:
         """Lodge the claim. False if another writer shows life, by renewing its own."""
@@ -55,13 +65,15 @@ class _Lease:
             self._folder.write(self._claim, b"")
             claims = self._folder.modified(_CLAIMS)
             now = claims.pop(self._claim, None)
-            rivals = {n: at for n, at in claims.items() if now and now - at < LEASE_SECONDS}
+            rivals = _standing(self._folder, claims, now) if now else {}
             if now is not None and not rivals:
                 for name in claims:
                     self._folder.delete(name)
                 self._renewed = started
                 return True
             self._folder.delete(self._claim)
+            if any(is_alive(self._folder, name) for name in rivals.keys() & first_seen.keys()):
+                return False
             if any(first_seen.setdefault(name, at) != at for name, at in rivals.items()):
                 return False
             # The jitter parts two writers that began together.
@@ -110,6 +122,7 @@ class _Lease:
                 self._renew()
 
     def release(self) -> None:
+        self._folder.patience = BRIEF_PATIENCE if self._renewed else 0
         with self._renewing, suppress(StoreError):  # a claim that stays runs out by itself
             self._folder.delete(self._claim)
 
@@ -118,10 +131,15 @@ class _Lease:
 def leased(folder: Folder) -> Iterator[None]:
     """Be the folder's one writer. Its writes wait out a fault, and fail if the lease is lost."""
     lease, stop, unguarded = _Lease(folder), threading.Event(), folder.guard
-    lease.acquire()
-    folder.guard, folder.patience = lease.guard, WRITER_PATIENCE
-    threading.Thread(target=lease.keep_renewing, args=(stop,), daemon=True).start()
+    if folder.is_local:
+        try:
+            Path(folder.path(_CLAIMS)).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"{folder.location} cannot be written to: {error.strerror}") from None
     try:
+        lease.acquire()
+        folder.guard, folder.patience = lease.guard, WRITER_PATIENCE
+        threading.Thread(target=lease.keep_renewing, args=(stop,), daemon=True).start()
         yield
     finally:
         stop.set()

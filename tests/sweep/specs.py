@@ -36,7 +36,7 @@ def assert_same_results(one, other):
 def wait_for_rows(folder, process, more_than=0):
     deadline = time.monotonic() + 120
     while time.monotonic() < deadline and process.poll() is None:
-        if (folder / "runs/part-00000.parquet").exists() and len(rows(folder)) > more_than:
+        if (folder / "runs/part-00001.parquet").exists() and len(rows(folder)) > more_than:
             return
         time.sleep(0.05)
     raise AssertionError(f"no rows came: {process.poll()}, {process.stderr.read(2000)}")

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.fs
 import pytest
 
-from sweep.store import lease, lock
+from sweep.store import lease
 from sweep.store.folder import Folder, StoreError
 from sweep.store.location import without_secrets
 
@@ -90,19 +90,19 @@ def test_a_torn_copy_is_read_again_but_damage_is_reported(remote):
 
 
 def test_a_live_writer_keeps_out_the_next_until_it_ends(remote):
-    with lock.exclusive(remote()):
-        assert lock.has_writer(remote())
-        with pytest.raises(StoreError, match="another sweep is writing"), lock.exclusive(remote()):
+    with lease.leased(remote()):
+        assert lease.is_held(remote())
+        with pytest.raises(StoreError, match="another sweep is writing"), lease.leased(remote()):
             pass
-    assert not lock.has_writer(remote())
-    with lock.exclusive(remote()):
-        assert lock.has_writer(remote())
+    assert not lease.is_held(remote())
+    with lease.leased(remote()):
+        assert lease.is_held(remote())
 
 
 def test_a_dead_writers_claim_is_waited_out_and_removed(remote, tmp_path):
     remote().write(".lease/claims/dead", b"")
     age_claims(tmp_path, lease.LEASE_SECONDS - 1)
-    with lock.exclusive(remote()):
+    with lease.leased(remote()):
         assert not (tmp_path / ".lease/claims/dead").exists()
 
 
@@ -112,7 +112,7 @@ def test_of_writers_that_begin_together_no_two_overlap(remote):
     def write(number):
         folder = remote()
         gate.wait()
-        with suppress(StoreError), lock.exclusive(folder):
+        with suppress(StoreError), lease.leased(folder):
             inside.append(number)
             time.sleep(0.1)
             crowds.append(len(inside))
@@ -128,11 +128,11 @@ def test_a_writer_out_of_touch_goes_on_unless_another_has_come(
     remote, tmp_path, monkeypatch, is_replaced
 ):
     first = remote()
-    with lock.exclusive(first):
+    with lease.leased(first):
         first.files.is_down = True
         age_claims(tmp_path, 60)
         if is_replaced:
-            with lock.exclusive(second := remote()):
+            with lease.leased(second := remote()):
                 second.write("rows", b"second")
         later = SimpleNamespace(time=lambda: time.time() + 60, sleep=time.sleep)
         monkeypatch.setattr(lease, "time", later)

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import secrets
 import shutil
 
 import duckdb
@@ -12,7 +13,7 @@ import sweep
 from sweep.execution import batch
 from sweep.store import segment
 from sweep.store.folder import Folder
-from sweep.store.lock import exclusive
+from sweep.store.lease import leased
 from tests.sweep.specs import assert_same_results, rows, small
 
 
@@ -29,10 +30,25 @@ def clean(tmp_path_factory):
 
 def test_a_second_writer_is_refused_and_a_reader_is_not(tmp_path):
     run(small(restarts=1), tmp_path)
-    with exclusive(Folder(tmp_path)):
+    with leased(Folder(tmp_path)):
         with pytest.raises(sweep.InputError, match="another sweep is writing"):
             run(small(), tmp_path)
         assert len(sweep.load(tmp_path).runs) == 8
+
+
+def test_a_disk_without_locks_is_written_to(tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    assert run(small(restarts=1), tmp_path).status().state == "finished"
+
+
+def test_a_writer_on_another_node_keeps_this_one_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("sweep.store.lease.LEASE_SECONDS", 5)
+    monkeypatch.setattr("sweep.store.lease.new_claim", lambda _: secrets.token_hex(8))
+    with leased(Folder(tmp_path)), pytest.raises(sweep.InputError, match="another sweep"):
+        run(small(), tmp_path)
 
 
 def test_other_tools_read_the_folder_at_any_moment(tmp_path, monkeypatch):
@@ -64,29 +80,6 @@ def test_a_full_disk_is_a_clear_error_that_harms_nothing(tmp_path, monkeypatch, 
     assert_same_results(tmp_path, clean)
 
 
-def test_traces_whose_rows_were_never_written_are_not_doubled(tmp_path, clean):
-    run(small(restarts=2), tmp_path)
-    earlier = (tmp_path / "runs/part-00000.parquet").read_bytes()
-    run(small(restarts=4), tmp_path)
-    (tmp_path / "runs/part-00000.parquet").write_bytes(earlier)
-    run(small(), tmp_path)
-    assert_same_results(tmp_path, clean)
-
-
-@pytest.mark.parametrize("part", ["runs", "traces"])
-@pytest.mark.parametrize("damage", [lambda b: b[:-50], lambda b: b[:60] + bytes(40) + b[100:]])
-def test_a_damaged_file_is_named_and_can_be_replaced(tmp_path, monkeypatch, clean, damage, part):
-    monkeypatch.setattr(segment, "MAX_RUNS", 1)
-    run(small(), tmp_path)
-    victim = tmp_path / part / "part-00000.parquet"
-    victim.write_bytes(damage(victim.read_bytes()))
-    with pytest.raises(sweep.InputError, match=rf"{part}/part-00000\.parquet is damaged"):
-        getattr(sweep.load(tmp_path), part)
-    (tmp_path / "runs/part-00000.parquet").unlink()
-    run(small(), tmp_path)
-    assert_same_results(tmp_path, clean)
-
-
 def test_a_retried_row_replaces_its_failed_try(tmp_path, monkeypatch, clean):
     monkeypatch.setattr(segment, "MAX_RUNS", 6)
     real, doomed = batch.run, rows(clean).seed[2]
@@ -114,6 +107,7 @@ def test_foreign_and_newer_folders_are_refused(tmp_path, clean):
     with pytest.raises(sweep.InputError, match="newer anneal-sweep"):
         sweep.load(tmp_path)
     manifest.unlink()
+    shutil.rmtree(tmp_path / "spare")
     with pytest.raises(sweep.InputError, match=r"no manifest\.json"):
         run(small(), tmp_path)
 
