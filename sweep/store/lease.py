@@ -21,7 +21,8 @@ from sweep.store.folder import BRIEF_PATIENCE, Folder, StoreError
 LEASE_SECONDS = 20.0
 #: How long a writer waits for storage that has gone away.
 WRITER_PATIENCE = 600.0
-_CLAIMS, _OWNER = ".lease/claims", ".lease/owner"
+_LEASE = ".lease"
+_CLAIMS, _OWNER = f"{_LEASE}/claims", f"{_LEASE}/owner"
 # As shares of the lease. What is left after `_TRUSTED` lets a write that has begun arrive.
 _RENEWAL, _TRUSTED = 0.1, 0.4
 
@@ -124,7 +125,12 @@ class _Lease:
     def release(self) -> None:
         self._folder.patience = BRIEF_PATIENCE if self._renewed else 0
         with self._renewing, suppress(StoreError):  # a claim that stays runs out by itself
+            if not self._is_lost and self._age < _TRUSTED:
+                self._folder.delete(_OWNER)
             self._folder.delete(self._claim)
+        if self._renewed:
+            self._folder.delete_if_empty(_CLAIMS)
+            self._folder.delete_if_empty(_LEASE)
 
 
 @contextmanager
