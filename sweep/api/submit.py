@@ -6,7 +6,6 @@ import re
 import secrets
 import time
 from collections.abc import Mapping
-from importlib import metadata
 from typing import Any
 
 from solvers.errors import InputError
@@ -21,6 +20,7 @@ from sweep.experiment.plan import Plan
 from sweep.experiment.spec import SpecLike, blaming, load_spec
 from sweep.store.location import is_uri, without_secrets
 
+OLDEST_RAY = [2, 56]
 _ENTRYPOINT = "exec python3 -m sweep.cli.job"
 _START_SECONDS = 90.0
 _UPLOAD_SECONDS = 600.0
@@ -90,11 +90,11 @@ def _check_lasts(out: str) -> None:
 
 
 def _check_ray_version(cluster: Cluster) -> None:
-    ours = metadata.version("ray")
-    if cluster.ray_version.split(".")[:2] != ours.split(".")[:2]:
+    """The job uses the cluster's Ray, so this machine's does not matter."""
+    if [int(part) for part in re.findall(r"\d+", cluster.ray_version)[:2]] < OLDEST_RAY:
         raise ClusterError(
             f"version mismatch: the cluster at {cluster.address} runs Ray {cluster.ray_version}, "
-            f"and this machine has {ours}. Install the same anneal-sweep on both"
+            f"and anneal-sweep needs {'.'.join(map(str, OLDEST_RAY))} or newer"
         )
 
 
@@ -105,6 +105,7 @@ def _launch(cluster: Cluster, archive: bytes, key: str) -> Job:
     for known_as in (key, job.id):
         addresses.remember(known_as, cluster.address)
     environment = {"RAY_JOB_STOP_WAIT_TIME_S": str(STOP_SECONDS), "COLUMNS": "120"}
+    environment["PYTHONHASHSEED"] = "0"
     request = {
         "entrypoint": _ENTRYPOINT,
         "submission_id": job.id,

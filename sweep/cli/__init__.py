@@ -5,12 +5,17 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import typer
 
 from solvers.errors import InputError
 from sweep.cli import catalogue, check, cluster, compare, pages, run, stored_rows, tune
+from sweep.cli.streams import guarded_streams
+from sweep.execution.signals import STOPPING, interrupts
+
+_SWEEPS = ("run", "tune")
+_LOADS_PROBLEMS = (*_SWEEPS, "check", "replay", "solve", "submit")
 
 app = typer.Typer(
     help="Measure which annealing schedule, α and T0 suit your problem.",
@@ -56,16 +61,40 @@ def run_command(arguments: list[str]) -> None:
         app(arguments, prog_name="sweep")
 
 
+def _fix_hash_seed() -> None:
+    """Start again with one seed for `hash`, so that a set of strings has one order in every run."""
+    is_own_process = sys.orig_argv[1 - len(sys.argv) :] == sys.argv[1:]
+    if not os.environ.get("PYTHONHASHSEED") and is_own_process:
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)  # until `main` is ready for them
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0"})
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    try:
+        with interrupts() as signals:
+            try:
+                yield
+            except SystemExit:
+                signals.check()  # typer takes every interrupt for Ctrl-C
+                raise
+    finally:
+        for number in STOPPING:  # the exit code is settled
+            signal.signal(number, signal.SIG_IGN)
+
+
 def main() -> None:
+    command = sys.argv[1] if sys.argv[1:] else None
+    if command in _LOADS_PROBLEMS:
+        _fix_hash_seed()
     # Importing numba makes a million objects, none of them garbage.
     gc.set_threshold(1_000_000)
     # OpenBLAS's idle threads otherwise spin while the imports need the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        run_command(sys.argv[1:])
-    except BrokenPipeError:  # as in `sweep compare DIR | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        is_sweep = command in _SWEEPS
+        with guarded_streams(is_sweep), _stoppable() if is_sweep else nullcontext():
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
+            run_command(sys.argv[1:])
     finally:
         gc.freeze()  # spares the exit a walk over all of them

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 import tomllib
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from typer import Argument, Exit, Option
 
 import sweep
 from solvers.errors import InputError
+from sweep.execution.signals import exit_code, interrupts
 
 if TYPE_CHECKING:
     from sweep.api.preview import Preview
@@ -89,11 +89,11 @@ def default_out(spec: str, suffix: str = "", files: list[str] | None = None) -> 
 def resumable() -> Iterator[None]:
     """End with the exit code of the signal, if one cuts the block short."""
     try:
-        yield
+        with interrupts():
+            yield
     except KeyboardInterrupt as interrupt:
         print("Stopped. Finished work is saved, and the same command resumes.", file=sys.stderr)
-        number = signal.SIGINT if type(interrupt) is KeyboardInterrupt else signal.SIGTERM
-        raise Exit(128 + number) from None
+        raise Exit(exit_code(interrupt)) from None
 
 
 def exit_if_failed(results: Results) -> None:

@@ -1,23 +1,20 @@
-"""A private Ray for one sweep: it listens on loopback only, contacts nothing, and leaves nothing.
-
-Ray has no setting for some of this, so it takes some private names.
-"""
+"""A private Ray for one sweep: on loopback only, it contacts nothing and leaves nothing."""
 
 import logging
 import os
-import re
 import secrets
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-import psutil
 import ray
-from ray._private import ray_constants, services
-from ray._raylet import AuthenticationTokenLoader
+
+from solvers.errors import InputError
+from sweep.execution import ray_internals
 
 _OBJECT_STORE_BYTES = 2 * 1024**3
 _LONGEST_TEMP_PATH = 20  # Ray's socket paths must fit in about a hundred bytes
@@ -31,11 +28,27 @@ _ENVIRONMENT = {
     "RAY_task_oom_retries": "0",
     "RAY_AUTH_MODE": "token",
 }
+_MARK = "ANNEAL_SWEEP_PRIVATE_RAY"
+
+# Its input ends when this process does, however that comes about. Most of Ray dies by itself,
+# but the node's agents would call for their head for a minute.
+_JANITOR = """
+trap "" HUP INT TERM
+while read -r line && [ "$line" != done ]; do groups="$groups -$line"; done
+kill -s KILL -- $groups
+[ "$line" = done ] || sleep 2
+rm -rf "$0" || { sleep 1; rm -rf "$0"; }
+"""
 
 
 def worker_environment() -> dict[str, str]:
     """Makes users' code that iterates over a set of strings do the same on every worker."""
     return {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0")}
+
+
+def is_embedded() -> bool:
+    """Whether the Ray that this process has joined is a private one."""
+    return os.environ.get(_MARK) == str(os.getpid())
 
 
 @contextmanager
@@ -44,59 +57,54 @@ def embedded_ray(workers: int) -> Iterator[None]:
     with ExitStack() as stack:
         parent = tempfile.gettempdir()
         parent = parent if len(os.fsencode(parent)) <= _LONGEST_TEMP_PATH else "/tmp"
-        scratch = tempfile.TemporaryDirectory(
-            prefix="sweep", dir=parent, ignore_cleanup_errors=True
-        )
-        stack.enter_context(scratch)
-        forget_token = AuthenticationTokenLoader.instance().reset_cache
-        stack.callback(forget_token)
-        token = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
-        stack.enter_context(patch.dict(os.environ, _ENVIRONMENT | token | worker_environment()))
-        forget_token()
-        # Ray has read these from the environment already, when it was imported.
-        constants = {"ENABLE_RAY_CLUSTER": False, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
-        stack.enter_context(patch.multiple(ray_constants, **constants))  # type: ignore[call-overload]
+        try:
+            private = tempfile.mkdtemp(prefix="sweep", dir=parent)
+        except OSError as error:
+            raise InputError(
+                f"Ray needs a temporary folder in {parent}: {error.strerror}"
+            ) from None
+        adopt = stack.enter_context(_janitor(private))
+        scratch = Path(private, "r")  # Ray opens the folder that it is given to every user
+        scratch.mkdir()
+        stack.callback(ray_internals.reread_environment)
+        own = {"RAY_AUTH_TOKEN": secrets.token_hex(32), _MARK: str(os.getpid())}
+        stack.enter_context(patch.dict(os.environ, _ENVIRONMENT | own | worker_environment()))
+        ray_internals.reread_environment()
         stack.callback(ray.shutdown)
-        # The dashboard process starts even when it is turned off, and asks cloud metadata
-        # addresses where it runs.
-        with patch.object(services, "start_api_server", return_value=(None, None)):
+        with ray_internals.kept_to_itself(adopt), ray_internals.signals_left_alone():
             ray.init(
                 address="local",
                 num_cpus=workers,
                 num_gpus=0,
                 include_dashboard=False,
                 logging_level=logging.ERROR,
-                _temp_dir=scratch.name,
-                **_object_store(scratch.name),
+                _temp_dir=str(scratch),
+                **_object_store(str(scratch)),
             )
-        stack.enter_context(_janitor(scratch.name))
         yield
 
 
 @contextmanager
-def _janitor(scratch: str) -> Iterator[None]:
-    """Clear up after this process if it is killed within the block.
-
-    Most of Ray dies with it, but the node's agents would call for their head for a minute.
-    """
-    raylet = ray._private.worker._global_node.all_processes["raylet"][0].process
-    agents = []
-    for child in psutil.Process(raylet.pid).children():
-        with suppress(psutil.Error):
-            if re.search(r"agent(/main)?\.py|^ray::\w+Agent", " ".join(child.cmdline()[:3])):
-                agents.append(str(child.pid))
-    script = 'read -r farewell || { kill -9 "$@"; sleep 2; rm -rf "$0"; }'
+def _janitor(folder: str) -> Iterator[Callable[[int], None]]:
+    """Remove the folder, and the process groups named meanwhile, even if this process is killed."""
     janitor = subprocess.Popen(
-        ["sh", "-c", script, scratch, *agents],
+        ["sh", "-c", _JANITOR, folder],
+        bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
+
+    def adopt(group: int) -> None:
+        assert janitor.stdin is not None
+        janitor.stdin.write(b"%d\n" % group)
+
     try:
-        yield
+        yield adopt
     finally:
-        janitor.communicate(b"\n")
+        janitor.communicate(b"done\n")
+        shutil.rmtree(folder, ignore_errors=True)  # the janitor may have been killed
 
 
 def _object_store(scratch: str) -> dict[str, object]:

@@ -4,16 +4,13 @@ import logging
 import os
 import socket
 import time
-from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import ray
-from ray._raylet import GcsClient  # the only way to ask the head with a time limit
 
 from solvers.errors import InputError
-from sweep.execution.embedded import worker_environment
-from sweep.execution.token import TOKEN_ADVICE, find_token, is_token_needed
+from sweep.execution.ray_internals import Head, signals_left_alone, wants_token
+from sweep.execution.token import TOKEN_ADVICE, find_token
 
 _ANSWER_SECONDS = 5.0
 _RECOUNT_SECONDS = 2.0
@@ -26,8 +23,8 @@ def join(address: str) -> None:
         if address != "auto":
             _knock(address)
             _check_membership(address)
-        environment = {"env_vars": worker_environment()}
-        ray.init(address=address, logging_level=logging.ERROR, runtime_env=environment)
+        with signals_left_alone():
+            ray.init(address=address, logging_level=logging.ERROR)
     except ray.exceptions.AuthenticationError:
         reason = f"the token is missing or wrong. {TOKEN_ADVICE}"
     except Exception as error:
@@ -60,11 +57,11 @@ def _knock(address: str) -> None:
 
 def _check_membership(address: str) -> None:
     """A driver works through a node on its own machine, and Ray looks for one for a minute."""
-    if is_token_needed() and not find_token():  # a GcsClient would abort the process
+    if wants_token() and not find_token():  # asking the head would abort the process
         raise ray.exceptions.AuthenticationError("no token")
-    head = GcsClient(address=address)
+    head = Head(address, _ANSWER_SECONDS)
     for _ in range(_ANSWERS_AWAITED):  # the node may be starting
-        if any(Path(node.raylet_socket_name).exists() for node in _live_nodes(head)):
+        if any(node.socket.exists() for node in head.live_nodes()):
             return
         time.sleep(1)
     raise InputError(
@@ -73,9 +70,13 @@ def _check_membership(address: str) -> None:
     )
 
 
-def _live_nodes(head: Any) -> list[Any]:
-    nodes = head.get_all_node_info(timeout=_ANSWER_SECONDS).values()
-    return [node for node in nodes if node.state == node.ALIVE]
+def check_not_client() -> None:
+    if ray.util.client.ray.is_connected():
+        raise InputError(
+            "a sweep cannot run through a ray:// connection, because its driver must be on a node "
+            "of the cluster. Use sweep.submit with the dashboard's address, usually "
+            "http://HOST:8265, or call ray.shutdown() to run on this machine"
+        )
 
 
 class Census:
@@ -83,7 +84,10 @@ class Census:
 
     def __init__(self) -> None:
         self._address = ray.get_runtime_context().gcs_address
-        self._head = GcsClient(address=self._address)
+        self._head = Head(self._address, _ANSWER_SECONDS)
+        self._nodes: set[bytes] = set()
+        #: How many nodes have died or left.
+        self.departures = 0
         self._cpus, self._counted, self._missed = 0, -float("inf"), 0
 
     @property
@@ -94,12 +98,13 @@ class Census:
         if time.monotonic() - self._counted < _RECOUNT_SECONDS:
             return self._cpus
         try:
-            nodes = _live_nodes(self._head)
+            nodes = self._head.live_nodes()
         except ray.exceptions.RayError:
             self._missed += 1
         else:
-            self._cpus = int(sum(node.resources_total.get("CPU", 0) for node in nodes))
-            self._missed = 0
+            self._cpus, self._missed = int(sum(node.cpus for node in nodes)), 0
+            before, self._nodes = self._nodes, {node.id for node in nodes}
+            self.departures += len(before - self._nodes)
         self._counted = time.monotonic()
         if self.is_head_lost:
             raise InputError(

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from solvers.temperatures.pilot import Memo
 from sweep.execution.batch import run_batch
+from sweep.execution.signals import Interrupts
 from sweep.execution.work import Batch, Done, Lost
 from sweep.experiment.instances import Instance
 
@@ -32,7 +33,8 @@ class Pool(Protocol):
 class InProcess:
     workers = 1
 
-    def __init__(self) -> None:
+    def __init__(self, signals: Interrupts) -> None:
+        self._signals = signals
         self._waiting: list[tuple[Instance, Batch, Memo]] = []
 
     @property
@@ -50,7 +52,9 @@ class InProcess:
         if not self._waiting or not timeout:
             return []
         instance, batch, memo = self._waiting.pop()
-        return [(batch, run_batch(instance.problem, batch, memo))]
+        with self._signals.allowed():
+            done = run_batch(instance.problem, batch, memo)
+        return [(batch, done)]
 
 
 def usable_cpus(cgroups: Path = Path("/sys/fs/cgroup")) -> int:

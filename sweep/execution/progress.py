@@ -1,16 +1,18 @@
 """Progress on stderr: a bar on a terminal, one changing line in a notebook, or else lines."""
 
+import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, TextIO, cast
 
 import numpy as np
 import pyarrow as pa
 from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
@@ -18,6 +20,7 @@ from sweep.store.writer import Best
 from sweep.text import duration, number, printable
 
 _LINE_SECONDS, _NOTEBOOK_SECONDS = 5.0, 0.5
+_UNREDIRECTED: dict[str, Any] = {"redirect_stdout": False, "redirect_stderr": False}
 
 
 class Progress:
@@ -113,19 +116,42 @@ class Progress:
         return row
 
 
+class _Stderr:
+    """A sweep goes on when its progress can no longer be shown."""
+
+    def write(self, text: str) -> None:
+        with suppress(OSError, ValueError, AttributeError):
+            sys.stderr.write(text)
+            sys.stderr.flush()
+
+    def flush(self) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
+
+
+def _console() -> Console:
+    return Console(file=cast(TextIO, _Stderr()))
+
+
 def spinner(visible: bool, message: str) -> AbstractContextManager[Any]:
     """A message that a terminal shows only while the block runs."""
-    console = Console(stderr=True)
-    return console.status(message) if visible and console.is_terminal else nullcontext()
+    console = _console()
+    return (
+        Live(Spinner("dots", message), console=console, transient=True, **_UNREDIRECTED)
+        if visible and console.is_terminal
+        else nullcontext()
+    )
 
 
 @contextmanager
 def show_progress(visible: bool) -> Iterator[Progress]:
-    console = Console(stderr=True) if visible else None
+    console = _console() if visible else None
     has_bar = console is not None and console.is_terminal
     progress = Progress(console, has_bar)
     if has_bar:
-        with Live(progress, console=console, redirect_stdout=False, redirect_stderr=False):
+        with Live(progress, console=console, **_UNREDIRECTED):
             yield progress
     else:
         yield progress

@@ -1,25 +1,23 @@
-"""Runs batches as Ray tasks."""
+"""Runs batches as Ray tasks, and tells the faults of a batch from those of its node."""
 
-import io
 import pickle
 import time
-import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import cloudpickle
-import pyarrow as pa
 import ray
 
 from solvers.errors import InputError
-from solvers.problems.base import Problem
 from solvers.temperatures.pilot import Memo
-from sweep.execution.batch import run_batch
-from sweep.execution.embedded import embedded_ray
-from sweep.execution.membership import Census, join
+from sweep.execution.embedded import embedded_ray, is_embedded, worker_environment
+from sweep.execution.membership import Census, check_not_client, join
 from sweep.execution.pool import usable_cpus
+from sweep.execution.ray_internals import memory_use
 from sweep.execution.release import release
+from sweep.execution.task import Evicted, run_task
 from sweep.execution.work import Batch, Done, Lost
 from sweep.experiment.instances import Instance
 
@@ -27,60 +25,38 @@ from sweep.experiment.instances import Instance
 _CLUSTER_BACKLOG = 64
 #: A batch that has lost its node more often than this may be what kills nodes.
 _NODE_LOSSES_ALLOWED = 5
+#: Time for a node that is going to be seen gone, and for memory to come free.
+SETTLING_SECONDS = 3.0
+#: The sweep stops when other programs have kept every batch from running for this long.
+MEMORY_PATIENCE = 45.0
 _PAUSE_PER_TASK = 25e-6
-_KEPT_PROBLEMS = 16
-_problems: dict[str, Problem] = {}  # in a worker: the latest that it has unpickled
+_LARGE_TASK_GB = 0.5
+_DIED = "its worker died"
 
 
-def run_task(driver_release: str, key: str, pickled: list[Any], work: bytes) -> bytes:
-    """`pickled` holds a reference, which is fetched only if this worker lacks the problem."""
-    if driver_release != release():
-        raise InputError(f"it has anneal-sweep {release()}, and the driver has {driver_release}")
-    _problems[key] = _problems.pop(key) if key in _problems else pickle.loads(ray.get(pickled[0]))
-    if len(_problems) > _KEPT_PROBLEMS:
-        del _problems[next(iter(_problems))]
-    try:
-        batch, memo = pickle.loads(work)
-        return _packed(run_batch(_problems[key], batch, memo, isolated=True))
-    except BaseException:
-        return _packed(Lost(traceback.format_exc()))
-
-
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        # Ray and pickle take a table apart column by column, which would double the driver's work.
-        if not isinstance(value, pa.Table):
-            return super().reducer_override(value)
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, value.schema) as stream:
-            stream.write_table(value.unify_dictionaries().combine_chunks())
-        return _read_table, (sink.getvalue().to_pybytes(),)
-
-
-def _read_table(stream: bytes) -> pa.Table:
-    return pa.ipc.open_stream(stream).read_all()
-
-
-def _packed(outcome: Done | Lost) -> bytes:
-    content = io.BytesIO()
-    _Pickler(content).dump(outcome)
-    return content.getvalue()
-
-
-class _Task(NamedTuple):
+@dataclass
+class _Task:
     batch: Batch
     arguments: tuple[Any, ...]
+    departures: int = 0  # of the census, when it was started
     node_losses: int = 0
+    is_starved: bool = False  # it was last killed for memory that others had taken
+    has_crashed: bool = False
+    due: float = 0.0
 
 
 class RayPool:
-    def __init__(self, limit: int | None, is_cluster: bool) -> None:
+    def __init__(self, limit: int | None, warn: Callable[[str], None]) -> None:
+        self._limit, self._is_cluster, self._warn = limit, not is_embedded(), warn
+        environment = {"env_vars": worker_environment()} if self._is_cluster else None
         # The scheduler retries by itself, in halves, to find a restart that kills its worker.
-        self._function = ray.remote(max_retries=0, enable_task_events=False)(run_task)
-        self._limit, self._is_cluster = limit, is_cluster
+        options = {"max_retries": 0, "enable_task_events": False, "runtime_env": environment}
+        self._function = ray.remote(**options)(run_task)
         self._census = Census()
         self._problems: dict[str, Any] = {}
         self._running: dict[Any, _Task] = {}
+        self._resting: list[_Task] = []
+        self._starved_since: float | None = None
 
     @property
     def workers(self) -> int:
@@ -89,7 +65,7 @@ class RayPool:
 
     @property
     def in_flight(self) -> int:
-        return len(self._running)
+        return len(self._running) + len(self._resting)
 
     @property
     def room(self) -> int:
@@ -108,27 +84,78 @@ class RayPool:
         self._start(_Task(batch, (release(), pickled.hex(), [pickled], work)))
 
     def _start(self, task: _Task) -> None:
+        task.departures, task.has_crashed = self._census.departures, False
         self._running[self._function.remote(*task.arguments)] = task
 
     def collect(self, timeout: float) -> list[tuple[Batch, Done | Lost]]:
+        # With no time to wait the sweep is ending, and only finished work matters.
+        judged = self._wake() if timeout else []
+        for reference in self._ended(timeout):
+            task = self._running.pop(reference)
+            judged.append((task, self._outcome(task, reference)))
+        return [(task.batch, outcome) for task, outcome in judged if outcome is not None]
+
+    def _ended(self, timeout: float) -> list[Any]:
         waiting = list(self._running)
+        if not waiting and self._resting:
+            rest = min(task.due for task in self._resting) - time.monotonic()
+            time.sleep(max(0, min(timeout, rest)))
         if not waiting or not ray.wait(waiting, timeout=timeout)[0]:
             return []
         # Each look costs as much as there are tasks, so on a large cluster let more end first.
         time.sleep(min(timeout, len(waiting) * _PAUSE_PER_TASK))
-        outcomes = []
-        for reference in ray.wait(waiting, num_returns=len(waiting), timeout=0)[0]:
-            task = self._running.pop(reference)
-            try:
-                outcomes.append((task.batch, pickle.loads(ray.get(reference))))
-            except ray.exceptions.RayError as error:
-                if _is_unfit(error):
-                    raise InputError(_explain_unfit(task.batch, error)) from None
-                if _blames_batch(error) or task.node_losses >= _NODE_LOSSES_ALLOWED:
-                    outcomes.append((task.batch, Lost(str(error))))
-                else:
-                    self._start(task._replace(node_losses=task.node_losses + 1))
-        return outcomes
+        return list(ray.wait(waiting, num_returns=len(waiting), timeout=0)[0])
+
+    def _outcome(self, task: _Task, reference: Any) -> Done | Lost | None:
+        """None if the task is to run again. Ray's messages name hosts and others' processes."""
+        task.is_starved, task.due = False, time.monotonic() + SETTLING_SECONDS
+        try:
+            outcome = pickle.loads(ray.get(reference))
+        except ray.exceptions.OutOfMemoryError as error:
+            if _has_taken_the_memory(error):
+                return Lost("it ran out of memory")
+            self._starve(task)
+        except ray.exceptions.WorkerCrashedError:
+            if not self._is_cluster:
+                return Lost(_DIED)
+            task.has_crashed = True
+        except ray.exceptions.RayError as error:
+            if _is_unfit(error):
+                raise InputError(_explain_unfit(task.batch, error)) from None
+            task.node_losses, task.due = task.node_losses + 1, 0.0
+        else:
+            if not isinstance(outcome, Evicted):
+                self._starved_since = None
+                return outcome
+            task.node_losses += 1
+        self._resting.append(task)
+        return None
+
+    def _starve(self, task: _Task) -> None:
+        self._warn("other programs have taken a worker's memory; its batches wait for it")
+        task.is_starved, self._starved_since = True, self._starved_since or time.monotonic()
+        is_late = time.monotonic() - self._starved_since > MEMORY_PATIENCE
+        if is_late and all(t.is_starved for t in (*self._resting, *self._running.values())):
+            raise InputError(
+                "other programs have taken the memory that the workers need. Finished work is "
+                "saved; once there is room, the same command resumes"
+            )
+
+    def _wake(self) -> list[tuple[_Task, Done | Lost | None]]:
+        """Start again the tasks that have rested, and return those that are to blame."""
+        now = time.monotonic()
+        due = [task for task in self._resting if task.due <= now]
+        self._resting = [task for task in self._resting if task.due > now]
+        blamed: list[tuple[_Task, Done | Lost | None]] = []
+        for task in due:
+            task.node_losses += task.has_crashed
+            if task.has_crashed and task.departures == self._census.departures:
+                blamed.append((task, Lost(_DIED)))
+            elif task.node_losses > _NODE_LOSSES_ALLOWED:
+                blamed.append((task, Lost("each node that ran it was lost")))
+            else:
+                self._start(task)
+        return blamed
 
     def cancel(self) -> None:
         if not self._census.is_head_lost:
@@ -136,8 +163,11 @@ class RayPool:
                 ray.cancel(reference, force=True)
 
 
-def _blames_batch(error: Exception) -> bool:
-    return isinstance(error, ray.exceptions.WorkerCrashedError | ray.exceptions.OutOfMemoryError)
+def _has_taken_the_memory(error: Exception) -> bool:
+    use = memory_use(str(error), run_task.__name__)
+    if use is None:
+        return True
+    return use.largest_task >= min(use.node / 4, max(use.largest_process, _LARGE_TASK_GB))
 
 
 def _is_unfit(error: Any) -> bool:
@@ -155,8 +185,11 @@ def _explain_unfit(batch: Batch, error: Any) -> str:
 
 
 @contextmanager
-def ray_pool(workers: int | None, address: str | None) -> Iterator[RayPool]:
+def ray_pool(
+    workers: int | None, address: str | None, warn: Callable[[str], None]
+) -> Iterator[RayPool]:
     """Use the Ray that this process has joined, or the one at `address`, or a private one."""
+    check_not_client()
     with ExitStack() as stack:
         is_private = not ray.is_initialized() and address is None
         if is_private:
@@ -164,7 +197,7 @@ def ray_pool(workers: int | None, address: str | None) -> Iterator[RayPool]:
         elif not ray.is_initialized():
             stack.callback(ray.shutdown)
             join(str(address))
-        pool = RayPool(workers, is_cluster=address is not None)
+        pool = RayPool(workers, warn)
         if not is_private:
             stack.callback(pool.cancel)
         yield pool

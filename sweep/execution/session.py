@@ -23,7 +23,6 @@ from sweep.execution.rows import failed_rows
 from sweep.execution.signals import Interrupts, interrupts
 from sweep.execution.work import Batch, Cell, Done, Lost
 from sweep.experiment.instances import Instance, precompile
-from sweep.experiment.plan import identify
 from sweep.experiment.spec import Spec
 from sweep.store.folder import Folder
 from sweep.store.ledger import stretches
@@ -56,7 +55,7 @@ class Session:
         self._batcher = Batcher(self.instances, spec.seed)
         self._breaker = Breaker(store.ledger.successes())
         self._memos: dict[str, Memo] = defaultdict(dict)
-        self._pool: Pool = InProcess()
+        self._pool: Pool = InProcess(signals)
         self._unassigned = 0
         self._seconds_measured = 0.0
         self._announced: int | None = None
@@ -104,22 +103,25 @@ class Session:
         The cells are drawn as workers have room; a None among them waits for the next result.
         With `give_up`, cells are skipped where nothing but failures have come back.
         """
+        is_wanted = self._breaker.admits if give_up else lambda cell: True
+        with self._signals.held():
+            self.store.save()
+            self._batcher.feed(cells)
+            try:
+                while self._has_work():
+                    self._submit(is_wanted)
+                    self._receive(0.5, on_rows)
+                    self.store.check()
+                    self._announce_workers()
+            except KeyboardInterrupt:
+                self._receive(0, None)
+                raise
 
-        def is_wanted(cell: Cell) -> bool:
-            key = (cell.instance, identify(cell.setting).id)
-            return not (give_up and self._breaker.has_given_up(key))
-
-        self.store.save()
-        self._batcher.feed(cells)
-        try:
-            while not self._batcher.is_empty or self._pool.in_flight:
-                self._submit(is_wanted)
-                self._receive(0.5, on_rows)
-                self.store.check()
-                self._announce_workers()
-        except KeyboardInterrupt:
-            self._receive(0, None)
-            raise
+    def _has_work(self) -> bool:
+        self._signals.check()
+        if self._batcher.is_empty and not self._pool.in_flight:
+            self._batcher.put_back(self._breaker.second_chances())
+        return not self._batcher.is_empty or self._pool.in_flight > 0
 
     def _submit(self, is_wanted: Callable[[Cell], bool]) -> None:
         while self._pool.room > 0:
@@ -127,7 +129,8 @@ class Session:
             workers = self._pool.workers
             share = self._unassigned / (2 * workers) if workers > 1 else float("inf")
             self._batcher.seconds = batch_seconds(workers)
-            batch = self._batcher.next_batch(share, is_wanted)
+            with self._signals.allowed():  # drawing cells may run a sampler
+                batch = self._batcher.next_batch(share, is_wanted)
             if batch is None:
                 return
             instance = self.instances[batch.instance]
@@ -153,13 +156,14 @@ class Session:
         with warnings.catch_warnings(action="ignore"):
             from sweep.execution.ray_pool import ray_pool
 
+        self._signals.check()
         if not instance.problem.runs_user_code and self._address is None:
             warming.start()
-        with self._signals.held():
-            self._pool = self.cleanup.enter_context(ray_pool(self._workers, self._address))
-            self._signals.install()  # Ray has put in a SIGTERM handler of its own
+        pool = ray_pool(self._workers, self._address, self.progress.warn)
+        self._pool = self.cleanup.enter_context(pool)
         if warming.ident is not None:
             warming.join()
+        self._signals.check()
         self._announce_workers()
 
     def _announce_workers(self) -> None:
@@ -180,9 +184,7 @@ class Session:
             run_batch(instance.problem, trial, {})
 
     def _receive(self, timeout: float, on_rows: Callable[[pa.Table], None] | None) -> None:
-        outcomes = self._pool.collect(timeout)
-        with self._signals.held():
-            tables = [self._take(batch, outcome) for batch, outcome in outcomes]
+        tables = [self._take(batch, outcome) for batch, outcome in self._pool.collect(timeout)]
         for table in tables:
             if table is not None and on_rows is not None:
                 on_rows(table)
@@ -251,16 +253,20 @@ def open_session(
     `on_saved` is called when a block that ended well has been saved, before Ray is shut down.
     """
     check_workers(workers, address)
-    with spinner(progress, "Compiling"):
-        precompile(instances)
-    with interrupts() as signals, ExitStack() as last:
-        with (
-            open_store(Folder(out), spec, instances, tuning) as store,
-            show_progress(progress) as display,
-        ):
+    with interrupts() as signals, signals.held(), ExitStack() as last:
+        with ExitStack() as stack:
+            with signals.allowed():
+                with spinner(progress, "Compiling"):
+                    precompile(instances)
+                folder = Folder(out)
+                store = stack.enter_context(open_store(folder, spec, instances, tuning))
+            signals.on_signal = folder.lose_patience
+            display = stack.enter_context(show_progress(progress))
             session = Session(spec, instances, store, display, signals, workers, address)
             last.enter_context(session.cleanup)
-            session.restore()
-            yield session
+            with signals.allowed():
+                session.restore()
+                yield session
         if on_saved is not None:
-            on_saved()
+            with signals.allowed():
+                on_saved()

@@ -7,16 +7,13 @@ from solvers.errors import InputError
 
 TOKEN_ADVICE = (
     "Put the cluster's token in RAY_AUTH_TOKEN or in ~/.ray/auth_token; `ray get-auth-token` "
-    "prints it on the head. For a cluster without one, set RAY_AUTH_MODE=disabled"
+    "prints it on the head. Set RAY_AUTH_MODE=token with it, or RAY_AUTH_MODE=disabled for a "
+    "cluster without one"
 )
 
 
-def is_token_needed() -> bool:
-    return os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled"
-
-
 def find_token() -> str | None:
-    if not is_token_needed():
+    if os.environ.get("RAY_AUTH_MODE", "").lower() == "disabled":
         return None
     token, path = os.environ.get("RAY_AUTH_TOKEN"), os.environ.get("RAY_AUTH_TOKEN_PATH")
     file = Path(path or "~/.ray/auth_token").expanduser()

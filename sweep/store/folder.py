@@ -45,6 +45,9 @@ class Folder:
         #: Called before each attempt to change a file. It raises if this writer must stop.
         self.guard: Callable[[], None] = lambda: None
 
+    def lose_patience(self) -> None:
+        self.patience = BRIEF_PATIENCE
+
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
@@ -165,6 +168,11 @@ class Folder:
         """
         advice = ". Move it out of the folder and run the sweep again, which restores what it held"
         return self._parsed(name, lambda content: _parse_table(content, columns), advice)
+
+    def require_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        if (table := self.read_table(name, columns)) is None:
+            raise StoreError(f"{self.describe(name)} has vanished")
+        return table
 
     def write_table(self, name: str, table: pa.Table) -> None:
         text = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]

@@ -2,6 +2,9 @@
 
 import os
 import re
+import threading
+from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +55,10 @@ def locate(given: str | os.PathLike[str]) -> Location:
         if "syntax error" in reason:  # the rest quotes a character, which may be a secret's
             reason = "it is not a valid URI. Percent-encode characters such as / and @ in a key"
         raise StoreError(f"{shown} cannot be opened: {reason}") from None
-    return Location(_with_time_limits(files), root, shown)
+    files = _with_time_limits(files)
+    if files.type_name not in ("local", "s3"):
+        _knock(files, root, shown)
+    return Location(files, root, shown)
 
 
 def is_uri(location: str) -> bool:
@@ -83,4 +89,22 @@ def _with_time_limits(files: pyarrow.fs.FileSystem) -> pyarrow.fs.FileSystem:
             "allow_delayed_open": True,  # one request for a file of up to 10 MB
         }
         return pyarrow.fs.S3FileSystem(**options)
+    if files.type_name == "gcs":
+        (options,) = files.__reduce__()[1]
+        options["retry_time_limit"] = options["retry_time_limit"] or timedelta(seconds=1)
+        return pyarrow.fs.GcsFileSystem(**options)
     return files
+
+
+def _knock(files: pyarrow.fs.FileSystem, root: str, shown: str) -> None:
+    """These clients cannot be told when to give up on a server that stays silent."""
+
+    def ask() -> None:
+        with suppress(OSError, pa.ArrowException):  # a fault is reported by the first real request
+            files.get_file_info(root)
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(REQUEST_SECONDS)
+    if asking.is_alive():
+        raise StoreError(f"{shown} cannot be opened: no answer in {REQUEST_SECONDS:.0f} s")

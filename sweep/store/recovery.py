@@ -81,10 +81,10 @@ def _next_number(folder: Folder) -> int:
 def _migrated(folder: Folder, manifest: dict[str, Any], number: int) -> pa.Table:
     """Some columns of a file of `runs/`, which is first rewritten if it is of format 1."""
     name = layout.segment_name("runs", number)
-    runs = folder.read_table(name, [*LEADER_COLUMNS, "status"])
+    runs = folder.require_table(name, [*LEADER_COLUMNS, "status"])
     if b"format" in (runs.schema.metadata or {}):
         return runs
-    runs = folder.read_table(name)
+    runs = folder.require_table(name)
     runs = runs if is_current(runs) else upgraded(runs, manifest)
     if not (is_ok := succeeded(runs)).all():
         folder.write_table(layout.WITHDRAWN.name(number), runs.filter(~is_ok))
@@ -103,10 +103,10 @@ def _drop_orphans(folder: Folder, part: str, done: RestartSet) -> RestartSet:
     """Remove what belongs to no row, and return the restarts that are left."""
     present = RestartSet()
     for name in map(layout.SEGMENTS[part].name, layout.SEGMENTS[part].numbers(folder)):
-        keys = folder.read_table(name, KEYS)
+        keys = folder.require_table(name, KEYS)
         has_row = done.holds(keys)
         if not has_row.all():
-            folder.write_table(name, folder.read_table(name).filter(has_row))
+            folder.write_table(name, folder.require_table(name).filter(has_row))
         present.add(keys.filter(has_row))
     return present
 

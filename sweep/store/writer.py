@@ -12,7 +12,7 @@ from sweep.experiment.instances import Instance
 from sweep.experiment.spec import Spec
 from sweep.store import layout, lease, provenance
 from sweep.store.bests import Best, Leaders, write_best
-from sweep.store.folder import BRIEF_PATIENCE, Folder, StoreError
+from sweep.store.folder import Folder, StoreError
 from sweep.store.journal import Tables
 from sweep.store.recovery import recover
 from sweep.store.retries import EarlierFailures
@@ -141,7 +141,8 @@ def open_store(
             yield store
             state = "failed" if store.status.failed else "finished"
         except KeyboardInterrupt:
-            state, folder.patience = "interrupted", BRIEF_PATIENCE
+            state = "interrupted"
+            folder.lose_patience()
             raise
         finally:
             stop.set()

@@ -4,6 +4,7 @@ tests/cluster does the same against a real S3 server.
 """
 
 import os
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -167,3 +168,16 @@ def test_an_unreadable_uri_is_explained_without_its_credentials():
     with pytest.raises(StoreError, match="Percent-encode") as refusal:
         Folder("unknown://key:hun/ter2@bucket/a")
     assert "ter2" not in str(refusal.value)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_listening", [False, True])
+def test_google_storage_that_does_not_answer_is_reported(is_listening, monkeypatch):
+    monkeypatch.setattr("sweep.store.location.REQUEST_SECONDS", 3)
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if is_listening:
+            server.listen()
+        endpoint = f"endpoint_override=127.0.0.1:{server.getsockname()[1]}&scheme=http"
+        with pytest.raises(StoreError, match=r"gs://bucket/a.* cannot be"):
+            Folder(f"gs://anonymous@bucket/a?{endpoint}").read("manifest.json")
