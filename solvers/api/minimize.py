@@ -1,7 +1,6 @@
 """`minimize`: a stand-in for `scipy.optimize.dual_annealing`."""
 
 import math
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,10 +10,12 @@ import numpy as np
 from pydantic import Field
 
 from solvers.components import Count, Model, Number, Whole
+from solvers.engine.intrinsics import now
 from solvers.errors import InputError, unknown
-from solvers.problems.continuous.descent import Limits
 from solvers.problems.continuous.function import Function
-from solvers.problems.continuous.polish import polish, polish_with_scipy
+from solvers.problems.continuous.searches import Found, Searches
+from solvers.problems.continuous.stages import Stages
+from solvers.problems.continuous.tally import Tally, new_tally
 from solvers.resolved import resolve
 from solvers.restarts import run
 from solvers.setting import Setting
@@ -23,13 +24,9 @@ from solvers.temperatures.pilot import Memo
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
 
-# Evaluations per variable. Greedy descents settle the easy cases, and ever longer anneals follow.
-_DESCENTS = {False: (620,), True: (5, 20, 95, 500)}  # by whether a local search follows each
-_FIRST_ANNEAL = 500
-_SHORTEST_ANNEAL = 500  # evaluations in all: fewer would go mostly to the pilot
-_GREEDY = {"acceptance": "greedy", "schedule": "constant", "t0": 1.0}
 _UNUSED = ("initial_temp", "restart_temp_ratio", "visit", "accept")
-_ANNEALING, _POLISHING = 0, 1  # scipy's names for where a minimum was found
+_LIMITS, _LENGTHS = {"stop_at_target", "max_seconds"}, {"steps", "sweeps", "duration"}
+_SEARCHING, _POLISHING = 0, 1  # scipy's numbers for where a minimum was found
 
 
 class _Options(Model):
@@ -47,15 +44,17 @@ class _Ending(BaseException):
         self.message, self.success = message, success
 
 
-class _StrictFunction(Function):
-    """The function of one call, during which its code stays the same and its errors are final."""
+class _TalliedFunction(Function):
+    """The function of one call: its evaluations go into one tally, and its errors are final."""
 
-    def __init__(self, function: Callable[..., Any], bounds: Any, args: tuple[Any, ...]) -> None:
-        super().__init__(function, bounds, args)
-        self._call_class = super().call_class() if self.is_native else None
+    tally: Tally
 
-    def call_class(self) -> Any:
-        return self._call_class
+    def open_tally(self, most_calls: float, enough: float, deadline: float) -> None:
+        self.tally = new_tally(super().objective, self.size, most_calls, enough, deadline)
+
+    @property
+    def objective(self) -> Tally:
+        return self.tally
 
     @contextmanager
     def surroundings(self) -> Iterator[None]:
@@ -83,6 +82,8 @@ def minimize(
     x0: Any = None,
     *,
     seed: Any = None,
+    integrality: Any = None,
+    log_scale: Any = None,
     polish: bool | None = None,
     target: float | None = None,
     tolerance: float | None = None,
@@ -96,20 +97,29 @@ def minimize(
     func, bounds, args, x0, minimizer_kwargs
         As for `scipy.optimize.dual_annealing`. A numba function is called without Python.
     maxiter, maxfun
-        Annealing gets `2 * len(bounds) * maxiter` evaluations, and the whole search `maxfun`.
+        No stage begins after `2 * len(bounds) * maxiter` evaluations. `maxfun` is never exceeded.
     rng, seed
         Either is a number or a NumPy generator. Without one, every call differs.
+    integrality, log_scale
+        A flag for each variable, or one for all: it is a whole number; it is searched by its
+        logarithm. The function gets, and the result holds, values in the units of `bounds`.
     no_local_search, polish
-        Either turns off the local search that follows each anneal.
+        Either turns off the local search that ends each stage.
     callback
-        Called as `callback(x, f, context)` after each stage that improved. True ends the search.
+        Called as `callback(x, f, context)` after each search that improved. True ends the search.
     initial_temp, restart_temp_ratio, visit, accept
         Have no counterpart here, and are ignored with a warning.
     target, tolerance
-        End the search once this value is reached, to within a gap of `tolerance` (1e-4).
+        End the search at a value of `target + tolerance` or less. The default tolerance is 1e-4.
     restarts, **setting
-        Keys of a spec's `[settings]`. `steps` or `restarts` replaces the growing anneals by
-        `restarts` equal ones.
+        Keys of a spec's `[settings]`. With any, every stage is such an anneal: ever longer ones,
+        or `restarts` equal ones if that or `steps` is given.
+
+    Returns
+    -------
+    OptimizeResult
+        Beside scipy's fields, `stages` counts the searches from fresh starts, and
+        `stages_agreeing` those that ended in the minimum that is returned.
 
     Examples
     --------
@@ -126,128 +136,130 @@ def minimize(
             warnings.warn(f"{name} is ignored: it has no counterpart here", stacklevel=2)
     limits = {"maxiter": maxiter, "maxfun": maxfun, "restarts": restarts}
     options = _Options.parse(limits | {"target": target, "tolerance": tolerance})
-    problem = _StrictFunction(
-        func, bounds, tuple(args) if isinstance(args, tuple | list) else (args,)
-    )
+    args = tuple(args) if isinstance(args, tuple | list) or _is_array(args) else (args,)
+    problem = _TalliedFunction(func, bounds, args, integrality=integrality, log_scale=log_scale)
     problem = problem.having(x0, options.target, options.tolerance)
     polishes = not no_local_search if polish is None else polish
-    search = _Search(problem, options, setting, seed if rng is None else rng, callback)
+    polishing = (minimizer_kwargs or {}) if polishes else None
+    call = _Call(problem, options, setting, seed if rng is None else rng, polishing, callback)
     try:
-        search.run((minimizer_kwargs or {}) if polishes else None)
+        with problem.surroundings():
+            call.run()
         ending = _Ending("Maximum number of iterations reached")
     except _Ending as early:
         ending = early
     if ending.__cause__ is not None:
         raise ending.__cause__
-    calls, lowest, x = problem.tally
-    if lowest[0] == math.inf:
+    searches = call.searches
+    best = searches.best
+    if best.cost == math.inf:
         raise InputError("the function is NaN or infinite at every point that was tried")
+    ends = [*call.ends, *([call.latest] if call.latest else [])] or [best]
+    agreeing = max(1, sum(call.stages.is_same_minimum(best, end) for end in ends))
     return OptimizeResult(
-        x=x,
-        fun=float(lowest[0]),
-        nfev=int(calls[0]),
-        njev=search.gradients,
+        x=problem.variables.values(best.x),
+        fun=best.cost,
+        nfev=searches.calls,
+        njev=searches.gradients,
         nhev=0,
-        nit=-(-search.moves // (2 * problem.size)),
+        nit=-(-searches.calls // (2 * problem.size)),
+        stages=len(ends),
+        stages_agreeing=agreeing,
         success=ending.success,
-        status=int(not ending.success),
-        message=[ending.message],
+        status=0,
+        message=[ending.message, f"{agreeing} of {len(ends)} stages agreed on the minimum"],
     )
 
 
-class _Search:
-    """The stages of one call. The problem's tally holds the best point of them all."""
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
+
+
+class _Call:
+    """One call of `minimize`. `polishing` has the keywords of the local search, if there is one."""
 
     def __init__(
-        self, problem: Function, options: _Options, setting: dict[str, Any], rng: Any, callback: Any
+        self,
+        problem: _TalliedFunction,
+        options: _Options,
+        keys: dict[str, Any],
+        rng: Any,
+        polishing: dict[str, Any] | None,
+        callback: Any,
     ) -> None:
-        self.problem, self.options, self.callback = problem, options, callback
-        self.tally, self.rng = problem.tally, np.random.default_rng(rng)
-        self.keys = {"stop_at_target": problem.target is not None, **setting}
+        self.problem, self.options = problem, options
+        self.polishing, self.callback = polishing, callback
+        self.keys = {"stop_at_target": problem.target is not None, **keys}
         self.setting = Setting.parse(self.keys)
         self.setting.check(problem)
-        self.deadline = time.monotonic() + (self.setting.max_seconds or math.inf)
+        self.enough = problem.hit_cost if self.setting.stop_at_target else -math.inf
+        self.deadline = now() + (self.setting.max_seconds or math.inf)
+        problem.open_tally(np.floor(options.maxfun), self.enough, self.deadline)
+        self.searches = Searches(problem, np.random.default_rng(rng))
+        budget = min(max(1, 2 * problem.size * options.maxiter), options.maxfun)
+        self.stages = Stages(self.searches, budget, self._anneal, self._finish)
         self.memo: Memo = {}
-        self.moves = self.gradients = 0
+        self.ends: list[Found] = []  # of the finished stages
+        self.latest: Found | None = None  # of the stage under way
         self.reported = math.inf
 
-    @property
-    def calls_left(self) -> float:
-        return self.options.maxfun - self.tally.calls[0]
+    def run(self) -> None:
+        for end in self._stages():
+            self.ends.append(end)
+            self.latest = None
+            self._check_limits()
 
-    def run(self, polishing: dict[str, Any] | None) -> None:
-        """`polishing` has the keywords of the local search, or is None for no such search."""
-        polished = math.inf
-        for problem, keys in self._stages(_DESCENTS[polishing is not None]):
-            x, cost = self._anneal(problem, keys)
-            self._take_stock(_ANNEALING)
-            if polishing is not None and cost < math.inf and not math.isclose(cost, polished):
-                polished = self._polish(x, cost, polishing)
-                self._take_stock(_POLISHING)
-
-    def _stages(self, descents: tuple[int, ...]) -> Iterator[tuple[Function, dict[str, Any]]]:
-        problem, size = self.problem, self.problem.size
-        left = max(1, 2 * size * self.options.maxiter)
-        if self.setting.steps or self.options.restarts:
+    def _stages(self) -> Iterator[Found]:
+        has_length = any(self.keys.get(key) is not None for key in _LENGTHS)
+        if has_length or self.options.restarts:
             count = self.options.restarts or 1
-            for _ in range(count):
-                yield problem, self.keys | {"steps": self.setting.steps or max(1, left // count)}
-            return
-        if self.keys.keys() <= {"stop_at_target", "max_seconds"}:
-            lengths = [per_variable * size for per_variable in descents]
-            if left - sum(lengths) < _SHORTEST_ANNEAL:
-                lengths[-1] = left
-            for steps in lengths:
-                if left > 0:
-                    yield problem, self.keys | _GREEDY | {"steps": min(steps, left)}
-                left -= steps
-                if self.tally.lowest[0] < math.inf:
-                    problem = problem.having(self.tally.x)
-            problem = problem.without_start()
-        steps = max(_FIRST_ANNEAL * size, _SHORTEST_ANNEAL)
-        while left > 0:
-            steps = left if left < 2.5 * steps else steps
-            yield problem, self.keys | {"steps": steps}
-            left, steps, problem = left - steps, 2 * steps, problem.without_start()
+            steps = self.setting.steps if has_length else max(1, int(self.stages.budget // count))
+            return (self._finish(self._anneal(steps, from_start=True)) for _ in range(count))
+        if self.keys.keys() <= _LIMITS:
+            return self.stages.mixed(self.polishing is not None)
+        return self.stages.anneals()
 
-    def _polish(self, x: np.ndarray, cost: float, keywords: dict[str, Any]) -> float:
-        problem = self.problem
-        if keywords:
-            cost, gradients = polish_with_scipy(problem, x, keywords, self._check_limits)
-        else:
-            enough = problem.hit_cost if self.setting.stop_at_target else -math.inf
-            iterations = min(max(20 * problem.size, 200), 1000)
-            limits = Limits(self.options.maxfun, enough, self.deadline, iterations)
-            cost, gradients = polish(problem, x, cost, limits)
-        self.gradients += gradients
-        return cost
-
-    def _anneal(self, problem: Function, keys: dict[str, Any]) -> tuple[np.ndarray, float]:
+    def _anneal(self, steps: int | None, from_start: bool = False) -> Found:
+        is_first = self.searches.calls == 0
+        problem = self.problem if from_start or is_first else self.problem.without_start()
+        keys = dict(self.keys)
+        if steps is not None:
+            keys["steps"] = int(max(1, min(steps, self.options.maxfun - self.searches.calls)))
         if self.deadline < math.inf:
-            keys["max_seconds"] = max(self.deadline - time.monotonic(), 1e-6)
-        steps = keys["steps"] = int(max(1, min(keys["steps"], self.calls_left - 4)))
-        keys = {"cool_every": steps} | keys if keys.get("schedule") == "constant" else keys
+            keys["max_seconds"] = max(self.deadline - now(), 1e-6)
         resolved = resolve(problem, Setting.parse(keys), self.memo)
-        if (fewer := int(max(1, min(steps, self.calls_left - 4)))) < steps:  # the pilot took some
-            resolved = resolved._replace(budget=resolved.budget._replace(steps=fewer))
-        self._take_stock(_ANNEALING)
-        seeds, none = self.rng.integers(2**53, size=1), np.zeros(1, int)
+        self._take_stock(_SEARCHING)
+        seeds, none = self.searches.chance.integers(2**53, size=1), np.zeros(1, int)
         runs = run(problem, [resolved], none, seeds, none > 0, 1, keep_all=True)
-        self.moves += int(runs.columns["steps_done"][0])
-        return runs.solutions[0], float(runs.columns["best"][0])
+        return Found(problem.variables.point(runs.solutions[0]), float(runs.columns["best"][0]))
+
+    def _finish(self, found: Found) -> Found:
+        self.latest = found
+        self._take_stock(_SEARCHING)
+        if self.polishing is None or found.cost == math.inf:
+            return found
+        if self.polishing:
+            self.latest = self.searches.polish_with_scipy(found, self.polishing, self.problem.args)
+        else:
+            self.latest = self.searches.polish(found)
+        self._take_stock(_POLISHING)
+        return self.latest
 
     def _take_stock(self, context: int) -> None:
-        lowest = float(self.tally.lowest[0])
+        x, lowest = self.searches.best
         if lowest < self.reported:
             self.reported = lowest
-            if self.callback is not None and self.callback(self.tally.x.copy(), lowest, context):
-                raise _Ending("Callback function requested to stop early by returning True")
+            values = self.problem.variables.values(x)
+            if self.callback is not None and self.callback(values, lowest, context):
+                message = "Callback function requested to stop early by returning True"
+                raise _Ending(message, success=False)
         self._check_limits()
 
     def _check_limits(self) -> None:
-        if self.setting.stop_at_target and self.tally.lowest[0] <= self.problem.hit_cost:
+        if not self.searches.tally.is_closed():
+            return
+        if self.searches.best.cost <= self.enough:
             raise _Ending("The target was reached")
-        if self.calls_left < 1:
+        if self.searches.calls + 1 > self.options.maxfun:
             raise _Ending("Maximum number of function calls reached", success=False)
-        if time.monotonic() >= self.deadline:
-            raise _Ending("The time limit was reached", success=False)
+        raise _Ending("The time limit was reached", success=False)

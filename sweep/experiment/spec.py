@@ -18,7 +18,7 @@ from sweep.experiment.instance_files import guessed_kind, is_telling
 MAX_RESTARTS = 1_000_000_000
 _MAX_SPEC_BYTES = 100_000_000
 # Users' own keys and values, which are never respelled or swept.
-OPAQUE_KEYS = ("args", "bounds", "object", "start")
+OPAQUE_KEYS = ("args", "bounds", "integrality", "log_scale", "object", "start")
 _KEPT_KEYS = ("kind", "sense", "targets", "tolerance")
 _TUNE_KEYS = ("trials", "sampler", "objective")
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.components import plain_name
-from solvers.engine.compiler import compiled, switch
+from solvers.engine.compiler import compiled, kernel, switch, versioned
 from solvers.errors import InputError, unknown
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.continuous.landscapes import LANDSCAPES
+from solvers.problems.continuous.variables import read_variables
 
 MAX_DIMENSION, MAX_ROTATED_DIMENSION = 100_000, 2_000
 
@@ -25,12 +26,10 @@ class BenchmarkObjective(NamedTuple):
     centre: np.ndarray
     optimum: float
     rotation: np.ndarray  # transposed; empty for none
+    memory: np.ndarray  # the terms of the last point
 
-    def new_memory(self, dimension: int) -> np.ndarray:
-        return np.full((4, dimension), math.nan)
-
-    def value(self, x: np.ndarray, memory: np.ndarray) -> float:
-        n = len(x)
+    def value(self, x: np.ndarray) -> float:
+        n, memory = len(x), self.memory
         offsets, known, first, second = memory[0], memory[1], memory[2], memory[3]
         rotated = len(self.rotation) > 0
         if rotated:
@@ -46,6 +45,10 @@ class BenchmarkObjective(NamedTuple):
                 known[i] = offset
                 first[i], second[i] = _terms(self.landscape, offset + self.optimum, i, n)
         return _combine(self.landscape, first, second)
+
+
+def _value(objective: BenchmarkObjective, x: np.ndarray) -> float:
+    return objective.value(x)
 
 
 class Benchmark(BoxProblem):
@@ -71,7 +74,7 @@ class Benchmark(BoxProblem):
             raise InputError(f"dimension is {dimension}, but it must be {fewest} to {most:,}")
         landscape = LANDSCAPES[self.function]
         high = np.full(dimension, landscape.half_range)
-        super().__init__(-high, high)
+        super().__init__(read_variables(np.c_[-high, high]))
         self.target = landscape.minimum_per_coordinate * dimension
         self.seeds = (shift_seed, rotation_seed)
         self.argmin = np.full(dimension, landscape.optimum)
@@ -86,7 +89,11 @@ class Benchmark(BoxProblem):
     def objective(self) -> BenchmarkObjective:
         code = list(LANDSCAPES).index(self.function)
         optimum = LANDSCAPES[self.function].optimum
-        return BenchmarkObjective(code, self.argmin, optimum, self.rotation)
+        memory = np.full((4, self.size), math.nan)
+        return BenchmarkObjective(code, self.argmin, optimum, self.rotation, memory)
+
+    def cost_of(self, values: np.ndarray) -> float:
+        return kernel(_value)(versioned(self.objective), values)
 
     def content(self) -> list[Any]:
         return [self.function, self.size, self.seeds]

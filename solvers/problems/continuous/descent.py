@@ -1,145 +1,124 @@
-"""L-BFGS within bounds, on forward differences.
+"""L-BFGS within bounds, on finite differences.
 
 scipy's spends longer in Python on each iteration than a compiled function needs for a whole
 search, and works out a gradient at every point of a line search.
 """
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import inlined, kernel
-from solvers.engine.fingerprint import code_digest
-from solvers.engine.intrinsics import now
+from solvers.engine.compiler import inlined, signed
+from solvers.engine.intrinsics import borrow
+from solvers.problems.continuous.arrays import assign, blend, dot
+from solvers.problems.continuous.tally import LOWEST, Tally
 
-_MEMORY = 20
-_RELATIVE_STEP = 2.0**-26  # the square root of the machine's precision
-_NEGLIGIBLE = 1e-11
+_LONGEST_MEMORY, _SHORTEST_MEMORY, _MOST_NUMBERS = 80, 20, 4000  # pairs, and pairs × variables
+_FORWARD_STEP, _CENTRAL_STEP = 2.0**-26, 2.0**-22  # relative to the variable
+_ROUNDING = 1e-14
+_HOPELESS = 1e-4  # a gain of this share of the way to the best cost known
 _FIRST_STEP = 0.02  # of the ranges
 _TRIES = 14
 # The rows of a workspace. Steps and slopes are in units of each variable's range.
-_SLOPE, _OLD_SLOPE, _OLD_X, _DIRECTION, _TRIAL = range(5)
-_STEPS = 5
-_CHANGES = _STEPS + _MEMORY
+LOW, HIGH, _SLOPE, _OLD_SLOPE, _OLD_X, _DIRECTION, _PAIRS = range(7)
 
 
-class Limits(NamedTuple):
-    calls: float  # the tally's count at which to stop
-    cost: float  # low enough
-    deadline: float
-    iterations: int
-
-
-def workspace(size: int) -> np.ndarray:
-    return np.zeros((_CHANGES + _MEMORY, size))
+def workspace(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """For descents within these bounds. A variable whose bounds are equal stays where it is."""
+    memory = min(max(_MOST_NUMBERS // len(low), _SHORTEST_MEMORY), _LONGEST_MEMORY)
+    work = np.zeros((_PAIRS + 2 * memory, len(low)))
+    work[LOW], work[HIGH] = low, high
+    return work
 
 
 @inlined
-def _dot(one: np.ndarray, other: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(one)):
-        total += one[i] * other[i]
-    return total
-
-
-def _turn(work: np.ndarray, x: np.ndarray, low: np.ndarray, high: np.ndarray, pairs: int) -> int:
+def _turn(work: np.ndarray, x: np.ndarray, pairs: int) -> int:
     """Choose the next direction, having learnt from the last step unless `pairs` is -1.
 
     Returns how many pairs of a step and its change of slope have been learnt.
     """
-    slope, direction = work[_SLOPE], work[_DIRECTION]
-    step, change = work[_STEPS + pairs % _MEMORY], work[_CHANGES + pairs % _MEMORY]
+    memory = (len(work) - _PAIRS) // 2
+    slope, direction, weights = work[_SLOPE], work[_DIRECTION], np.empty(memory)
+    step, change = work[_PAIRS + pairs % memory], work[_PAIRS + memory + pairs % memory]
     for i in range(len(x)):
-        is_held = x[i] == (low[i] if slope[i] > 0 else high[i])
+        low, high = work[LOW, i], work[HIGH, i]
+        is_held = x[i] == (low if slope[i] > 0 else high)
         slope[i] = 0.0 if is_held else slope[i]
-        step[i] = (x[i] - work[_OLD_X, i]) / (high[i] - low[i]) if high[i] > low[i] else 0.0
+        step[i] = (x[i] - work[_OLD_X, i]) / (high - low) if high > low else 0.0
         change[i] = 0.0 if is_held else slope[i] - work[_OLD_SLOPE, i]
         work[_OLD_X, i], work[_OLD_SLOPE, i], direction[i] = x[i], slope[i], -slope[i]
-    curvature = _dot(step, change)
+    curvature = dot(step, change)
     pairs = pairs + 1 if pairs >= 0 and curvature > 0 else 0
 
-    known = min(pairs, _MEMORY)
-    weights = np.empty(known)
-    for age in range(known):
-        slot = (pairs - 1 - age) % _MEMORY
-        s, y = work[_STEPS + slot], work[_CHANGES + slot]
-        weights[age] = _dot(s, direction) / _dot(s, y)
-        for i in range(len(x)):
-            direction[i] -= weights[age] * y[i]
-    scale = _FIRST_STEP / math.sqrt(_dot(slope, slope))
-    if known:
-        scale = curvature / _dot(change, change)
+    oldest = pairs - memory if pairs > memory else 0
+    for pair in range(pairs - 1, oldest - 1, -1):
+        s, y = work[_PAIRS + pair % memory], work[_PAIRS + memory + pair % memory]
+        weights[pair - oldest] = dot(s, direction) / dot(s, y)
+        blend(direction, 1.0, -weights[pair - oldest], y)
+    scale = curvature / dot(change, change) if pairs else _FIRST_STEP / math.sqrt(dot(slope, slope))
+    blend(direction, scale, 0.0, slope)
+    for pair in range(oldest, pairs):
+        s, y = work[_PAIRS + pair % memory], work[_PAIRS + memory + pair % memory]
+        blend(direction, 1.0, weights[pair - oldest] - dot(y, direction) / dot(s, y), s)
     for i in range(len(x)):
-        direction[i] *= scale
-    for age in range(known - 1, -1, -1):
-        slot = (pairs - 1 - age) % _MEMORY
-        s, y = work[_STEPS + slot], work[_CHANGES + slot]
-        weight = weights[age] - _dot(y, direction) / _dot(s, y)
-        for i in range(len(x)):
-            direction[i] += weight * s[i]
-    for i in range(len(x)):
-        if slope[i] == 0.0 or x[i] == (low[i] if direction[i] < 0 else high[i]):
+        if slope[i] == 0.0 or x[i] == work[LOW if direction[i] < 0 else HIGH, i]:
             direction[i] = 0.0
     return pairs
 
 
-_compiled_turn = kernel(_turn)
-
-
 @inlined
-def _place(work: np.ndarray, low: np.ndarray, high: np.ndarray, t: float, x: np.ndarray) -> None:
-    for i in range(len(x)):
-        moved = work[_OLD_X, i] + t * work[_DIRECTION, i] * (high[i] - low[i])
-        x[i] = min(max(moved, low[i]), high[i])
-
-
 def descend(
-    objective: Any,
-    x: np.ndarray,
-    cost: float,
-    low: np.ndarray,
-    high: np.ndarray,
-    limits: Limits,
-    work: np.ndarray,
+    tally: Tally, x: np.ndarray, cost: float, work: np.ndarray, trial: np.ndarray, iterations: int
 ) -> tuple[float, int]:
-    """Move `x` downhill. Returns its cost, and the number of gradients that it took."""
-    slope, trial = work[_SLOPE], work[_TRIAL]
-    pairs, stalls = -1, 0
-    for iteration in range(limits.iterations):
-        is_spent = objective.tally.calls[0] + len(x) + _TRIES > limits.calls
-        if is_spent or cost <= limits.cost or stalls == 2 or now() >= limits.deadline:
+    """Move `x` downhill. Returns its cost, and the number of gradients that it took.
+
+    Only a descent that leads the tally goes on to the last digits, with central differences.
+    """
+    tally, x, work, trial = borrow((tally, x, work, trial))
+    rival, is_central = tally.figures[LOWEST], False
+    pairs, stalls = signed(-1), 0
+    for iteration in range(iterations):
+        if stalls >= 2 and not is_central and cost <= rival:
+            stalls, is_central = 0, True
+        if stalls >= 2 or tally.is_closed():
             return cost, iteration
         for i in range(len(x)):
-            here, width = x[i], high[i] - low[i]
-            step = min(_RELATIVE_STEP * max(abs(here), min(1.0, width)), width / 2)
-            x[i] = here + step if here + step <= high[i] else max(here - step, low[i])
-            rise = (objective.value(x, trial) - cost) / (x[i] - here) if x[i] != here else 0.0
-            x[i], slope[i] = here, rise * width if math.isfinite(rise) else 0.0
-        pairs = _compiled_turn(work, x, low, high, pairs)
+            here, low, high = x[i], work[LOW, i], work[HIGH, i]
+            step = max(abs(here), min(1.0, high - low))
+            step = min(step * (_CENTRAL_STEP if is_central else _FORWARD_STEP), (high - low) / 2)
+            rise = run = 0.0
+            for side in (1.0, -1.0):
+                x[i] = here + side * step
+                if low <= x[i] <= high and x[i] != here and (is_central or run == 0.0):
+                    value = tally.value(x)
+                    if value < math.inf:
+                        rise, run = rise + side * (value - cost), run + abs(x[i] - here)
+            x[i], work[_SLOPE, i] = here, rise / run * (high - low) if run else 0.0
+        pairs = _turn(work, x, pairs)
 
         # Go to the bottom of the parabola through the latest value, until that stays put.
-        fall, t, best_t, best = -_dot(slope, work[_DIRECTION]), 1.0, 0.0, cost
-        for _ in range(_TRIES if fall > 0 else 0):
-            _place(work, low, high, t, trial)
-            value = objective.value(trial, trial)
-            if -math.inf < value < best:
-                best_t, best = t, value
-            elif best_t > 0:
+        fall, t, best = -dot(work[_SLOPE], work[_DIRECTION]), 1.0, cost
+        for _ in range(_TRIES if 0 < fall < math.inf else 0):
+            for i in range(len(x)):
+                low, high = work[LOW, i], work[HIGH, i]
+                moved = min(
+                    max(work[_OLD_X, i] + t * work[_DIRECTION, i] * (high - low), low), high
+                )
+                trial[i] = moved if low < high else x[i]
+            value = tally.value(trial)
+            if value < best:
+                best = value
+                assign(x, trial)
+            elif best < cost:
                 break
             bend = value - cost + fall * t
             ratio = 4.0 if bend <= 0 else fall * t / (2 * bend)
-            if best_t > 0 and 0.8 < ratio < 1.25:
+            if best < cost and 0.8 < ratio < 1.25:
                 break
-            t *= min(ratio, 4.0) if ratio > 0.1 and math.isfinite(value) else 0.1
-        if best_t > 0:
-            _place(work, low, high, best_t, x)
-        is_stalled = cost - best <= _NEGLIGIBLE * abs(cost)
+            t *= min(ratio, 4.0) if ratio > 0.1 else 0.1
+        is_stalled = cost - best <= max(_ROUNDING * abs(cost), _HOPELESS * (best - rival))
         stalls = stalls + 1 if is_stalled else 0
-        if best_t == 0:
+        if best == cost:
             stalls, pairs = (stalls if pairs else 2), -1
         cost = best
-    return cost, limits.iterations
-
-
-VERSION = code_digest(descend)
+    return cost, iterations

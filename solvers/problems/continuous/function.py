@@ -2,9 +2,8 @@
 
 import copy
 import inspect
-import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,18 +12,18 @@ from numba.core import cgutils, types
 from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic, overload
 
-from solvers.engine.chain import Chain
 from solvers.engine.compiler import INLINED, compiled, frozen
 from solvers.engine.fingerprint import code_digest
 from solvers.engine.launch import Hosted, precompile
 from solvers.errors import InputError
+from solvers.problems.continuous.arrays import assign
 from solvers.problems.continuous.box import BoxProblem
+from solvers.problems.continuous.variables import Variables, read_variables
 from solvers.problems.custom.native import is_data
 from solvers.problems.custom.protocol import as_cost
 from solvers.usercode.compile_errors import compile_errors_explained
 from solvers.usercode.pickler import CarriesCode
 
-MAX_DIMENSION = 1_000_000
 _CALLS_PER_LISTEN = 256
 
 
@@ -62,47 +61,13 @@ def _call_python(typing: Any, address: Any) -> Any:
 
 
 @compiled
-class PythonCall(NamedTuple):
-    address: int  # of a callable that evaluates the objective's `argument`
+class PythonObjective(NamedTuple):
+    address: int  # of a callable that evaluates `argument`
+    argument: np.ndarray
 
-    def at(self, x: np.ndarray) -> float:
+    def value(self, x: np.ndarray) -> float:
+        assign(self.argument, x)
         return _call_python(self.address)
-
-
-_COMPILED_CALLS: dict[str, Any] = {}
-
-
-def _compiled_call(function: Dispatcher) -> Any:
-    """A class like `PythonCall` for this version of a compiled function."""
-    digest = code_digest(function)
-    if digest not in _COMPILED_CALLS:
-        snapshot = frozen(function)
-
-        @compiled
-        class CompiledCall(NamedTuple):
-            arguments: tuple[Any, ...]
-
-            def at(self, x: np.ndarray) -> float:
-                return one_number(snapshot(x, *self.arguments))
-
-        _COMPILED_CALLS[digest] = CompiledCall
-    return _COMPILED_CALLS[digest]
-
-
-@compiled
-class Tally(NamedTuple):
-    """What the evaluations so far have found, whatever they were made for."""
-
-    calls: np.ndarray  # one number
-    lowest: np.ndarray  # one number
-    x: np.ndarray
-
-    def note(self, x: np.ndarray, value: float) -> None:
-        self.calls[0] += 1
-        if -math.inf < value < self.lowest[0]:
-            self.lowest[0] = value
-            for i in range(len(x)):
-                self.x[i] = x[i]
 
 
 def _listen() -> float:
@@ -110,28 +75,52 @@ def _listen() -> float:
     return 0.0
 
 
+_COMPILED_OBJECTIVES: dict[str, Any] = {}
+
+
+def _compiled_objective(function: Dispatcher) -> Any:
+    """A class like `PythonObjective` for this version of a compiled function."""
+    digest = code_digest(function)
+    if digest not in _COMPILED_OBJECTIVES:
+        snapshot = frozen(function)
+
+        @compiled
+        class CompiledObjective(NamedTuple):
+            args: tuple[Any, ...]
+            argument: np.ndarray  # a copy of the point, which the function may scribble on
+            calls: np.ndarray  # one number
+            listener: int  # the address of `_listen`
+
+            def value(self, x: np.ndarray) -> float:
+                assign(self.argument, x)
+                self.calls[0] += 1
+                if self.calls[0] % _CALLS_PER_LISTEN == 0:
+                    _call_python(self.listener)
+                return one_number(snapshot(self.argument, *self.args))
+
+        _COMPILED_OBJECTIVES[digest] = CompiledObjective
+    return _COMPILED_OBJECTIVES[digest]
+
+
 @compiled
-class FunctionObjective(NamedTuple):
-    call: Any
-    argument: np.ndarray  # a copy of the point, which the function may scribble on
-    tally: Tally
-    listener: int  # the address of `_listen`
+class Transformed(NamedTuple):
+    """Gives an objective whole numbers and the user's units."""
 
-    def new_memory(self, dimension: int) -> np.ndarray:
-        return np.empty(0)
+    objective: Any
+    variables: Variables
+    values: np.ndarray
 
-    def value(self, x: np.ndarray, memory: np.ndarray) -> float:
+    def value(self, x: np.ndarray) -> float:
         for i in range(len(x)):
-            self.argument[i] = x[i]
-        if self.tally.calls[0] % _CALLS_PER_LISTEN == 0:
-            _call_python(self.listener)
-        value = self.call.at(self.argument)
-        self.tally.note(x, value)
-        return value
+            self.values[i] = self.variables.value_at(i, x[i])
+        return self.objective.value(self.values)
 
 
 class Function(CarriesCode, BoxProblem):
-    """Minimise `function(x, *args, **options)` within `bounds`: pairs, or a scipy `Bounds`."""
+    """Minimise `function(x, *args, **options)` within `bounds`: pairs, or a scipy `Bounds`.
+
+    `integrality` and `log_scale` have a flag for each variable, or one for all.
+    """
 
     runs_user_code = True
 
@@ -141,10 +130,13 @@ class Function(CarriesCode, BoxProblem):
         bounds: Any,
         args: tuple[Any, ...] = (),
         options: dict[str, Any] | None = None,
+        *,
+        integrality: Any = None,
+        log_scale: Any = None,
     ) -> None:
         if not callable(function):
             raise InputError(f"a {type(function).__name__} is not a function that can be minimised")
-        super().__init__(*read_bounds(bounds))
+        super().__init__(read_variables(bounds, integrality, log_scale))
         _check_arguments(function, args, options or {})
         self.function: Any = function
         self.args = args
@@ -154,7 +146,6 @@ class Function(CarriesCode, BoxProblem):
             self.args = bound.args[1:]
         elif options:
             self.function = partial(function, **options)
-        self.tally = Tally(np.zeros(1, np.int64), np.full(1, math.inf), self.low.copy())
 
     @property
     def is_native(self) -> bool:
@@ -165,24 +156,29 @@ class Function(CarriesCode, BoxProblem):
         )
 
     @property
-    def objective(self) -> FunctionObjective:
+    def objective(self) -> Any:
         function, args, x = self.function, self.args, np.empty(self.size)
-        if self.is_native:
-            return FunctionObjective(self.call_class()(args), x, self.tally, id(_listen))
 
         def evaluate() -> float:
             value = function(x.copy(), *args)
             return value if isinstance(value, float) else one_number(value)
 
-        self._evaluate = evaluate  # compiled code knows only its address
-        return FunctionObjective(PythonCall(id(evaluate)), x, self.tally, id(_listen))
+        if self.is_native:
+            made = _compiled_objective(function)(args, x, np.zeros(1, np.int64), id(_listen))
+        else:
+            self._evaluate = evaluate  # compiled code knows only its address
+            made = PythonObjective(id(evaluate), x)
+        if len(self.variables.transformed):
+            return Transformed(made, self.variables, np.empty(self.size))
+        return made
 
-    def call_class(self) -> Any:
-        return _compiled_call(self.function)
+    def cost_of(self, values: np.ndarray) -> float:
+        with self.imports_served() if self.late_imports else nullcontext():
+            return one_number(self.function(values, *self.args))
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Any:
         own = copy.copy(self)  # lives, and keeps `_evaluate` alive, as long as the surroundings
-        return Hosted(Chain(own.walker(move, move_scale)), own.surroundings)
+        return Hosted(BoxProblem.engine(own, move, move_scale, restarts), own.surroundings)
 
     def precompile(self) -> None:
         if self.is_native:
@@ -197,7 +193,7 @@ class Function(CarriesCode, BoxProblem):
             yield
 
     def content(self) -> list[Any]:
-        return [self.digest_of([self.function, self.args]), self.low, self.high]
+        return [self.digest_of([self.function, self.args]), *self.variables]
 
 
 def _check_arguments(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
@@ -209,25 +205,3 @@ def _check_arguments(function: Any, args: tuple[Any, ...], options: dict[str, An
             raise InputError(
                 f"{function.__name__} cannot be called with x and the given args: {error}"
             ) from None
-
-
-def read_bounds(bounds: Any) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        is_scipy = hasattr(bounds, "lb") and hasattr(bounds, "ub")
-        pairs = np.array(np.c_[bounds.lb, bounds.ub] if is_scipy else list(bounds), np.float64)
-    except (TypeError, ValueError):
-        pairs = np.empty(0)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or not 1 <= len(pairs) <= MAX_DIMENSION:
-        raise InputError(
-            f"bounds must be a (low, high) pair for each of 1 to {MAX_DIMENSION:,} variables, "
-            "such as [[-5, 5], [0, 1]]"
-        )
-    low, high = pairs.T.copy()
-    with np.errstate(over="ignore", invalid="ignore"):
-        for i in np.flatnonzero(~(np.isfinite(high - low) & (low <= high))):
-            raise InputError(
-                f"bounds[{i}] is ({low[i]:g}, {high[i]:g}), but both must be finite, and in order"
-            )
-    if (low == high).all():
-        raise InputError("the bounds leave no variable free to change")
-    return low, high

@@ -1,43 +1,100 @@
-"""The local search that finishes what annealing began. Its evaluations go into the tally."""
+"""The local search that finishes what a stage or a restart began."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import kernel, type_key, versioned
-from solvers.problems.continuous.descent import VERSION, Limits, descend, workspace
-from solvers.problems.continuous.function import Function, one_number
-
-_BOUNDED_METHODS = {"l-bfgs-b", "nelder-mead", "powell", "tnc", "slsqp", "trust-constr", "cobyla"}
-
-
-def polish(problem: Function, x: np.ndarray, cost: float, limits: Limits) -> tuple[float, int]:
-    """The cost reached from `x`, and the number of gradients that it took."""
-    objective = versioned(problem.objective)
-    search = kernel(descend, VERSION + type_key(objective))
-    with problem.surroundings():
-        return search(objective, x, cost, problem.low, problem.high, limits, workspace(len(x)))
+from solvers.engine import records
+from solvers.engine.chain import Chain, Walk
+from solvers.engine.compiler import compiled, inlined
+from solvers.problems.continuous.arrays import assign
+from solvers.problems.continuous.descent import descend, workspace
+from solvers.problems.continuous.tally import CALLS, LOWEST, Tally, new_tally
+from solvers.problems.continuous.variables import Variables
 
 
-def polish_with_scipy(
-    problem: Function, x: np.ndarray, keywords: dict[str, Any], before_call: Callable[[], None]
+def most_iterations(size: int) -> int:
+    return min(max(20 * size, 200), 1000)
+
+
+def polish_workspace(variables: Variables) -> np.ndarray:
+    low, high = variables.box()
+    return workspace(low, np.where(variables.is_whole, low, high))
+
+
+@inlined
+def polish(
+    tally: Tally,
+    x: np.ndarray,
+    cost: float,
+    work: np.ndarray,
+    trial: np.ndarray,
+    iterations: int,
+    variables: Variables,
 ) -> tuple[float, int]:
-    """As `polish`, through `scipy.optimize.minimize` with these keywords."""
-    from scipy import optimize
+    """As `descend`, and then from the neighbours of each whole variable, while that helps."""
+    cost, gradients = descend(tally, x, cost, work, trial, iterations)
+    other = np.empty(len(x))
+    for _ in range(iterations):
+        before = cost
+        for turn in range(2 * len(x)):
+            i, stride = turn // 2, 1.0 if turn % 2 else -1.0
+            while variables.is_whole[i]:
+                value = variables.value_at(i, x[i]) + stride
+                if not variables.low[i] <= value <= variables.high[i]:
+                    break
+                assign(other, x)
+                other[i] = variables.place_of(i, value)
+                left = (3 * iterations - gradients) // 3
+                reached, used = descend(tally, other, tally.value(other), work, trial, left)
+                gradients += used
+                if not reached < cost:
+                    break
+                assign(x, other)
+                cost, stride = reached, 2 * stride
+        if cost == before:
+            break
+    return cost, gradients
 
-    def value(point: np.ndarray) -> float:
-        before_call()
-        inside = np.clip(point, problem.low, problem.high)  # some methods ignore bounds
-        cost = one_number(problem.function(inside.copy(), *problem.args))
-        problem.tally.note(inside, cost)
-        return cost
 
-    keywords = {key: item for key, item in keywords.items() if key != "args"}
-    for name in ("jac", "hess", "hessp"):
-        if callable(derivative := keywords.get(name)):
-            keywords[name] = lambda *at, of=derivative: of(*at, *problem.args)
-    if str(keywords.get("method", "L-BFGS-B")).lower() in _BOUNDED_METHODS:
-        keywords.setdefault("bounds", optimize.Bounds(problem.low, problem.high))
-    result = optimize.minimize(value, x, **keywords)
-    return float(result.fun), result.get("njev", 0)
+@compiled
+class PolishedChain(NamedTuple):
+    """An engine whose restarts end with the polish. Its evaluations count as steps."""
+
+    chain: Chain
+    tally: Tally
+    work: np.ndarray
+    trial: np.ndarray
+    iterations: int
+    variables: Variables
+    lanes: int = 1
+
+    def begin(self, group: np.ndarray) -> Walk:
+        return self.chain.begin(group)
+
+    def advance(self, walk: Walk, budget: Any, group: Any, stretch: Any, table: Any) -> None:
+        self.chain.advance(walk, budget, group, stretch, table)
+
+    def finish(self, walk: Walk, group: np.ndarray) -> None:
+        self.chain.finish(walk, group)
+        restart, figures = group[0], self.tally.figures
+        if restart["stop"] == records.AT_TARGET or restart["best"] == math.inf:
+            return
+        point, best = self.chain.best_state(walk, 0), restart["best"]
+        figures[CALLS], figures[LOWEST] = 0.0, best
+        point.cost[0] = polish(
+            self.tally, point.x, best, self.work, self.trial, self.iterations, self.variables
+        )[0]
+        restart["steps_done"] += int(figures[CALLS])
+        if point.cost[0] < best:
+            restart["best"], restart["best_step"] = point.cost[0], restart["steps_done"]
+
+    def best_state(self, walk: Walk, lane: int) -> Any:
+        return self.chain.best_state(walk, lane)
+
+
+def polished(chain: Chain, objective: Any, variables: Variables) -> PolishedChain:
+    size = len(variables.low)
+    tally, work = new_tally(objective, size), polish_workspace(variables)
+    return PolishedChain(chain, tally, work, np.zeros(size), most_iterations(size), variables)

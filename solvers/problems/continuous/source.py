@@ -9,8 +9,9 @@ from solvers.components import Count, Seed, plain_name
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Problem, Sense
 from solvers.problems.continuous.benchmark import Benchmark
-from solvers.problems.continuous.function import MAX_DIMENSION, Function, read_bounds
+from solvers.problems.continuous.function import Function
 from solvers.problems.continuous.landscapes import LANDSCAPES
+from solvers.problems.continuous.variables import MAX_DIMENSION, read_bounds
 from solvers.problems.custom.source import CodeSource
 from solvers.usercode.loader import object_name, split_arguments
 
@@ -18,7 +19,8 @@ from solvers.usercode.loader import object_name, split_arguments
 @SOURCES.add
 class FunctionSource(CodeSource):
     """A function of real variables within bounds. `cauchy` and `gaussian` step in one
-    coordinate; `fsa` takes a Cauchy step in all of them, whose scale is the temperature."""
+    coordinate, `covariance` along the valley that it has learnt, and `mixed` in either way, by what
+    pays. `fsa` takes a Cauchy step in all coordinates, whose scale is the temperature."""
 
     kind = "function"
     formula = "minimise f(x) within bounds"
@@ -29,12 +31,15 @@ class FunctionSource(CodeSource):
     object: Any = Field(default=None, description='instead of a test function, "model.py:cost"')
     bounds: Any = Field(default=None, description="a [low, high] pair for each variable of object")
     args: Any = Field(default=(), description="a list or a table of further arguments for object")
+    integrality: Any = Field(default=None, description="for each variable: is it a whole number?")
+    log_scale: Any = Field(default=None, description="for each variable: search its logarithm?")
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if (self.function is None) == (self.object is None):
             raise ValueError("give either function and dimension, or object and bounds")
-        origin, needed, others = "function", "dimension", ("bounds", "args")
+        others: tuple[str, ...] = ("bounds", "args", "integrality", "log_scale")
+        origin, needed = "function", "dimension"
         if self.function is None:
             origin, needed, others = "object", "bounds", ("shift_seed", "rotation_seed")
         if getattr(self, needed) is None:
@@ -57,7 +62,8 @@ class FunctionSource(CodeSource):
         if (self.dimension or 0) > MAX_DIMENSION:
             raise InputError(f"dimension is {self.dimension}, but the most is {MAX_DIMENSION:,}")
         pairs = np.broadcast_to(np.c_[low, high], (self.dimension or len(low), 2))
-        return Function(function, pairs, *split_arguments(self.args))
+        flags = {"integrality": self.integrality, "log_scale": self.log_scale}
+        return Function(function, pairs, *split_arguments(self.args), **flags)
 
     def default_name(self) -> str:
         if self.function is None:

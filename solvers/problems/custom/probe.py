@@ -48,10 +48,10 @@ class _RandomPoints:
 
     def __init__(self, problem: Function) -> None:
         self.function, self.args = problem.function, problem.args
-        self.low, self.high = problem.low, problem.high
+        self.low, self.high, self.variables = problem.low, problem.high, problem.variables
 
     def start(self, rng: Any) -> np.ndarray:
-        return np.random.default_rng(rng.bits()).uniform(self.low, self.high)
+        return self.variables.values(np.random.default_rng(rng.bits()).uniform(self.low, self.high))
 
     def neighbour(self, state: np.ndarray, rng: Any) -> np.ndarray:
         return self.start(rng)

@@ -95,7 +95,7 @@ ENGINES = {
     "qap": (lambda: solvers.Qap(abs(whole(1, 12, 12)), abs(whole(2, 12, 12))), []),
     "spins": (lambda: solvers.Qubo(whole(3, 90, 90) * (whole(4, 90, 90) > 4)), [{"restarts": 20}]),
     "benchmark": (lambda: solvers.Benchmark("rastrigin", 4, 1), moves("gaussian", "fsa")),
-    "function": (lambda: solvers.Function(bowl, [(-5, 5)] * 3), moves("cauchy")),
+    "function": (lambda: solvers.Function(bowl, [(-5, 5)] * 3), moves("cauchy", "covariance")),
     "plain": (Heaps, []),
     "compiled": (lambda: Ladder(whole(5, 25)), []),
     "simanneal": (Sorter, []),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from solvers import Benchmark, anneal
-from solvers.problems.continuous.box import reflect
+from solvers.problems.continuous.arrays import reflect
 from solvers.problems.continuous.landscapes import LANDSCAPES
 
 
@@ -39,8 +39,9 @@ def test_fsa_steps_have_the_temperature_as_their_cauchy_scale():
 
 def test_adaptive_steps_settle_at_their_acceptance_rate():
     setting = {"schedule": "constant", "t0": 1e-8, "steps": 40_000, "trace_points": 2}
+    setting, sphere = setting | {"move": "cauchy"}, Benchmark("sphere", 3)
     rates = {
-        scale: anneal(Benchmark("sphere", 3), move_scale=scale, **setting).trace["acceptance_rate"]
+        scale: anneal(sphere, move_scale=scale, **setting).trace["acceptance_rate"]
         for scale in ("adaptive", "fixed")
     }
     assert rates["adaptive"][-1] == pytest.approx(0.3 / 2, abs=0.02)  # half the moves are leaps

@@ -1,0 +1,143 @@
+"""The searches that `minimize` is made of, on one function and under one tally.
+
+Each is a small kernel of its own, so a call compiles only those that it comes to use.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solvers.engine.compiler import kernel, type_key, versioned
+from solvers.engine.fingerprint import code_digest
+from solvers.engine.intrinsics import borrow
+from solvers.engine.rng import Rng
+from solvers.problems.continuous.axes import FACTOR, AxisWalker, Point
+from solvers.problems.continuous.box import BoxProblem
+from solvers.problems.continuous.descent import descend
+from solvers.problems.continuous.evolution import evolve, population
+from solvers.problems.continuous.polish import most_iterations, polish, polish_workspace
+from solvers.problems.continuous.tally import CALLS, LOWEST, Tally
+
+_BOUNDED_METHODS = {"l-bfgs-b", "nelder-mead", "powell", "tnc", "slsqp", "trust-constr", "cobyla"}
+_SEPARABILITY_TRIALS = 4
+
+_code_version = cache(code_digest)
+
+
+class Found(NamedTuple):
+    x: np.ndarray  # a point of the box
+    cost: float
+
+
+class _ClosedError(Exception):
+    """Gets out of scipy's local search."""
+
+
+def _slide(walker: AxisWalker, rng: Rng, point: Point, size: float, steps: int) -> float:
+    walker, rng, point = borrow((walker, rng, point))
+    if math.isnan(point.cost[0]):
+        point.cost[0] = walker.objective.value(point.x)
+    for _ in range(steps):
+        if walker.objective.is_closed():
+            break
+        move = walker.propose_one(point, rng, size)[1]
+        if move[2] <= point.cost[0]:
+            walker.commit(point, move)
+    return point.cost[0]
+
+
+class Searches:
+    """`problem.objective` must be a `Tally`."""
+
+    def __init__(self, problem: BoxProblem, chance: np.random.Generator) -> None:
+        self.problem, self.chance, self.gradients = problem, chance, 0
+        self._walker = versioned(problem.axis_walker("cauchy", "adaptive"))
+        self.tally: Tally = self._walker.objective
+        self._type_key = type_key(self._walker)
+        self._rng = Rng(chance.integers(2**64, size=4, dtype=np.uint64))
+        self._work = polish_workspace(problem.variables)
+
+    @property
+    def calls(self) -> int:
+        return int(self.tally.figures[CALLS])
+
+    @property
+    def best(self) -> Found:
+        return Found(self.tally.x.copy(), float(self.tally.figures[LOWEST]))
+
+    def _run(self, search: Callable[..., Any], *arguments: Any) -> Any:
+        return kernel(search, _code_version(search) + self._type_key)(*arguments)
+
+    def random_point(self) -> np.ndarray:
+        low, high = self.problem.low, self.problem.high
+        return np.minimum(low + (high - low) * self.chance.random(len(low)), high)
+
+    def slide(self, x: np.ndarray, steps: int, cost: float = math.nan) -> Found:
+        """Make greedy steps along the axes from `x`, whose cost may be known."""
+        point = Point(x.copy(), np.array([cost]))
+        self._walker.table[FACTOR] = 1.0
+        size = self.problem.move_size
+        return Found(point.x, self._run(_slide, self._walker, self._rng, point, size, steps))
+
+    def cost(self, x: np.ndarray) -> float:
+        return self.slide(x, 0).cost
+
+    def evolve(self, x: np.ndarray, size: float, members: int, calls: float) -> Found:
+        """Evolve a cloud about `x`, whose steps begin as this share of the ranges."""
+        cloud, rates = population(x, self.problem.low, self.problem.high, members)
+        arguments = (self.tally, self._rng, cloud, rates, size, float(self.calls + calls))
+        best = x.copy()
+        return Found(best, self._run(evolve, *arguments, best, x.copy()))
+
+    def polish(self, start: Found) -> Found:
+        x, variables = start.x.copy(), self.problem.variables
+        arguments = (self.tally, x, start.cost, self._work, x.copy(), most_iterations(len(x)))
+        if variables.is_whole.any():
+            cost, gradients = self._run(polish, *arguments, versioned(variables))
+        else:
+            cost, gradients = self._run(descend, *arguments)
+        self.gradients += gradients
+        return Found(x, cost)
+
+    def polish_with_scipy(self, start: Found, keywords: dict[str, Any], args: Any) -> Found:
+        """Run `scipy.optimize.minimize` in the user's units, with whole variables held."""
+        from scipy import optimize
+
+        variables, best = self.problem.variables, start
+        first = variables.values(start.x)
+        low, high = (np.where(variables.is_whole, first, bound) for bound in variables[:2])
+
+        def value(values: np.ndarray) -> float:
+            nonlocal best
+            if self.tally.is_closed():
+                raise _ClosedError
+            x = variables.point(np.clip(values, low, high))  # some methods ignore bounds
+            found = self.slide(x, 0)
+            best = found if found.cost < best.cost else best
+            return found.cost
+
+        keywords = {key: item for key, item in keywords.items() if key != "args"}
+        for name in ("jac", "hess", "hessp"):
+            if callable(derivative := keywords.get(name)):
+                keywords[name] = lambda *at, of=derivative: of(*at, *args)
+        if str(keywords.get("method", "L-BFGS-B")).lower() in _BOUNDED_METHODS:
+            keywords.setdefault("bounds", optimize.Bounds(low, high))
+        try:
+            self.gradients += optimize.minimize(value, first, **keywords).get("njev", 0)
+        except _ClosedError:
+            return best
+        return best
+
+    def is_separable(self, at: Found) -> bool:
+        """Whether the cost seems to be a sum with a term for each variable."""
+        for _ in range(_SEPARABILITY_TRIALS):
+            other, half = self.random_point(), self.chance.permutation(len(at.x)) % 2 == 0
+            both = self.cost(other)
+            one, rest = (self.cost(np.where(part, other, at.x)) for part in (half, ~half))
+            scale = abs(both) + abs(at.cost)
+            if not abs(both + at.cost - one - rest) <= 1e-12 * scale < math.inf:
+                return False
+        return True
