@@ -10,6 +10,10 @@
 #SBATCH --time=04:00:00
 # Ray's agents use fixed ports, so two clusters cannot share a node.
 #SBATCH --exclusive
+# All of each node's memory.
+#SBATCH --mem=0
+# The sweep goes on when a node fails.
+#SBATCH --no-kill
 set -euo pipefail
 
 if (($# == 0)); then
@@ -34,7 +38,7 @@ on() {
 }
 
 # Slurm ends these steps when the script ends. One CPU of the head is left to the driver.
-on "$head" ray start --head --block --include-dashboard=false --num-cpus=$((cpus > 1 ? cpus - 1 : 1)) &
+on "$head" python3 -m sweep.cli.head --block --num-cpus=$((cpus > 1 ? cpus - 1 : 1)) &
 head_step=$!
 has_node='import ray, sys; ray.init(sys.argv[1])'
 until on "$head" python3 -c "$has_node" "$address" 2>/dev/null; do

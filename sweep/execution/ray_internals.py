@@ -24,6 +24,7 @@ NAMES = {
     "token loader": "ray._raylet.AuthenticationTokenLoader.instance",
     "configuration": "ray._config.initialize",
     "head client": "ray._raylet.GcsClient",
+    "command line": "ray.scripts.scripts.main",
 }
 
 
@@ -60,6 +61,11 @@ def signals_left_alone() -> Iterator[None]:
         yield
 
 
+def without_dashboard() -> AbstractContextManager[Any]:
+    """Its process starts even when it is turned off, and asks cloud metadata addresses."""
+    return _replaced("api server", lambda *_, **__: (None, None))
+
+
 @contextmanager
 def kept_to_itself(on_process: Callable[[int], None]) -> Iterator[None]:
     """Make `ray.init` start a Ray on loopback that contacts nothing.
@@ -75,14 +81,12 @@ def kept_to_itself(on_process: Callable[[int], None]) -> Iterator[None]:
         return process
 
     replacements = {
-        # It starts even when the dashboard is off, and asks cloud metadata addresses where it is.
-        "api server": lambda *_, **__: (None, None),
         "process class": start_process,
         # Ray read these from the environment when it was imported.
         "all interfaces": False,
         "uv hook": False,
     }
-    with ExitStack() as stack:
+    with without_dashboard(), ExitStack() as stack:
         for role, value in replacements.items():
             stack.enter_context(_replaced(role, value))
         yield

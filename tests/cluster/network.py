@@ -8,7 +8,10 @@ import os
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 DISK = "/srv"
 NAMES = ("client", "head", "store", "worker1", "worker2", "worker3")
@@ -117,6 +120,16 @@ class Host:
         ended = self.run(*command, **variables)
         assert ended.returncode == 0, ended.stdout + ended.stderr
         return ended.stdout
+
+    def processes(self, name=""):
+        """Those that run on this host, with `name` in theirs."""
+        own, found = Path(f"/proc/{self.holder.pid}/ns/pid_for_children").readlink(), []
+        for process in psutil.process_iter():
+            with suppress(OSError, psutil.Error):
+                is_here = Path(f"/proc/{process.pid}/ns/pid").readlink() == own
+                if is_here and name in process.name() and process.cmdline():
+                    found.append(process)
+        return found
 
     def start(self, *command, log="service.log", **variables):
         with (self.disk / log).open("w") as file:

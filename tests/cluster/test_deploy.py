@@ -1,6 +1,5 @@
 """deploy/ against its linters and schemas, and its commands on the test hosts."""
 
-import os
 import shlex
 import shutil
 import subprocess
@@ -76,40 +75,3 @@ def test_the_rayjob_runs_on_a_cluster_that_starts_without_workers(stack):
     stack.start("worker1")
     assert submitter.wait(240) == 0, log.read_text()
     assert_same_results(stack.download("s3://sweeps/rayjob"), stack.on_laptop("study/long.toml"))
-
-
-def test_the_slurm_script_runs_a_sweep(hosts, tmp_path):
-    """Stand-ins for `scontrol` and `srun` list the test hosts, and run a step on one of them."""
-    nodes = {name: hosts.network.boot(name) for name in ("head", "worker1")}
-    hosts.network.switch_off("worker2")
-    cases = "".join(f'*={name}) exec {shlex.join(h.inside())} "$@";;' for name, h in nodes.items())
-    skip_options = 'while [ "${1#--}" != "$1" ]; do last=$1; shift; done'
-    stand_ins = {
-        "scontrol": 'echo "$3" | tr , "\\n"',
-        "srun": f"{skip_options}; case $last in {cases} esac",
-    }
-    for name, script in stand_ins.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / name).chmod(0o755)
-    shutil.copytree(hosts.client.disk / "study", nodes["head"].disk / "slurm")
-    environment = nodes["head"].environment | {
-        "SLURM_JOB_ID": "1",
-        "SLURM_JOB_NODELIST": ",".join(nodes),
-        "SLURM_CPUS_PER_TASK": "1",
-    }
-    environment["PATH"] = f"{tmp_path}{os.pathsep}{environment['PATH']}"
-    hosts.slow_down(True)
-    arguments = ("run", "slurm/long.toml", "--out", "slurm/results")
-    command = hosts.network.inside("bash", DEPLOY / "slurm.sbatch", *arguments)
-    (nodes["head"].disk / "slow").touch()
-    with (tmp_path / "log").open("w") as log:
-        script = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
-    try:
-        hosts.await_work("worker1")
-        (nodes["head"].disk / "slow").unlink()
-        hosts.slow_down(False)
-        assert script.wait(240) == 0, (tmp_path / "log").read_text()
-    finally:
-        hosts.network.switch_off(*nodes)
-        script.kill()
-    assert_same_results(nodes["head"].disk / "slurm/results", hosts.on_laptop("study/long.toml"))

@@ -1,6 +1,9 @@
 """Whatever fails, at most a resubmit gives exactly the rows of an undisturbed run."""
 
 import re
+from contextlib import suppress
+
+import psutil
 
 from tests.cluster.network import DISK
 from tests.cluster.stack import until
@@ -43,6 +46,18 @@ def test_workers_and_nodes_die_and_a_node_joins(stack):
     stack.await_work("worker1")
     finish(stack, out)
     stack.network.switch_off("worker3")
+
+
+def test_sigterm_to_a_whole_node_counts_against_no_restart(stack):
+    out = "s3://sweeps/terminated"
+    begin(stack, out)
+    stack.await_work("worker2")
+    for process in reversed(stack["worker2"].processes("ray")):
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+    until(lambda: not stack["worker2"].processes("raylet"), "the node has left")
+    stack.network.switch_off("worker2")
+    finish(stack, out)
 
 
 def test_the_store_goes_away_for_longer_than_the_lease(stack):
