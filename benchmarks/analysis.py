@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.synthetic import write_sweep
-from sweep.analysis.elimination import shown_worse
+from sweep.analysis.elimination import deficits
 from sweep.analysis.statistics import Pairing, estimate, margins
 from sweep.report import report
 
@@ -38,7 +38,7 @@ NOISES: dict[str, Noise] = {
 def _verdicts(noise: Noise, means: np.ndarray, restarts: int, sweeps: int) -> np.ndarray:
     rng, pairing = np.random.default_rng(0), Pairing.full(len(means), 1, restarts)
     draws = (noise(rng, (len(means), restarts)) + means[:, None] for _ in range(sweeps))
-    return np.array([shown_worse(costs.ravel(), pairing) for costs in draws])
+    return np.array([deficits(costs.ravel(), pairing).worse for costs in draws])
 
 
 def false_alarms(noise: Noise, settings: int, restarts: int, sweeps: int) -> float:

@@ -20,6 +20,7 @@ _HOMES = {
     "preview": "sweep.api.preview:preview",
     "replay": "sweep.api.replay:replay",
     "run": "sweep.api.run:run",
+    "scaling": "sweep.verdict.scaling:scaling",
     "serve": "sweep.report:serve",
     "status": "sweep.cluster.lookup:status",
     "submit": "sweep.api.submit:submit",

@@ -57,6 +57,9 @@ def _symptoms(sample: Sample, traces: Traces) -> Symptoms:
     setting = np.array([setting_codes[name] for _, name in traces.cells])
     budgets = np.full((len(setting_codes), count + 1), np.nan)
     budgets[rows.setting, rows.instance] = rows.values["steps"]
+    # A restart that follows a clock ends its schedule after however many moves it had time for.
+    clocked = rows.take(rows.values["clocked"] & ~rows.values["stopped"])
+    np.fmin.at(budgets, (clocked.setting, clocked.instance), clocked.values["steps_done"])
     return symptoms(traces, np.append(sample.signs, np.nan)[instance], budgets[setting, instance])
 
 

@@ -1,67 +1,161 @@
-"""Paired multiple comparison with the best: which settings are shown to be worse."""
+"""Paired multiple comparison with the best: how far behind each setting is, and if that shows."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from sweep.analysis.statistics import ERROR_RATE, Pairing, divide, estimate
+from sweep.analysis.statistics import ERROR_RATE, Estimate, Pairing, divide, estimate
 
 MOST_REFERENCES = 20
 DIFFERENCES_AT_ONCE = 400_000
 ROUNDING = 1e-12
 OUTLYING = 1e-5
+CHANCE_ALLOWED = 3
+"""Spreads count as unequal as far as they scatter more than this many times what chance gives."""
+SKEW_MARGIN = 2
+"""Small samples understate their skewness. All three are set by `benchmarks.analysis`."""
+SPREAD_ERRORS = 2
+MOST_PER_TEST = 0.44
+"""Of the error rate. Between two settings, half each would leave no room for discrete costs."""
 
 
-def shown_worse(
+class Deficits(NamedTuple):
+    """Each setting's mean cost above the leader's, and an interval for that above the true best.
+
+    The intervals hold all at once, and a setting is worse exactly where `low` is above 0. They
+    are NaN for the leader, and where a setting shares fewer than two restarts with it.
+    """
+
+    behind: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @property
+    def worse(self) -> np.ndarray:
+        return self.low > 0
+
+
+class Doubts(NamedTuple):
+    """What the costs' own scatter does not show about each setting's mean."""
+
+    least_variance: np.ndarray | float = 0.0
+    added_variance: np.ndarray | float = 0.0
+    bias: np.ndarray | float = 0.0
+
+
+class _Leads(NamedTuple):
+    """How far each [reference, setting] is ahead of the setting."""
+
+    lead: np.ndarray
+    error: np.ndarray
+    freedom: np.ndarray
+    skewness: np.ndarray
+    bias: np.ndarray
+
+    def chances(self) -> np.ndarray:
+        """Return one-sided p-values."""
+        sure = self.lead - self.bias
+        # A difference that never varies has no t statistic; the sign test takes its place.
+        chances = np.where((sure > 0) & (self.freedom > 0), 0.5 ** (self.freedom + 1), 1.0)
+        tested = (self.error > 0) & (sure > 0)
+        tail = (-self.skewness[tested]).clip(0)
+        t = (sure[tested] / self.error[tested] - tail / 6).clip(0)
+        t = 2 * t / (1 + np.sqrt(1 + 4 * tail * t / 3))  # undoes the term in `reach`
+        chances[tested] = special.stdtr(self.freedom[tested], -t)
+        return chances
+
+    def reach(self, level: float, side: int) -> np.ndarray:
+        """Return how far the truth may lie above the lead (side 1) or below it (side -1)."""
+        t = -special.stdtrit(self.freedom, level)
+        tail = (side * self.skewness).clip(0)
+        return self.bias + self.error * (t + tail * (2 * t**2 + 1) / 6)
+
+
+def deficits(
     costs: np.ndarray,
     pairing: Pairing,
     order: np.ndarray | None = None,
-    noise: np.ndarray | None = None,
-) -> np.ndarray:
-    """Say for each setting whether the costs show that it is not the best.
+    doubts: Doubts | None = None,
+    error_rate: float = ERROR_RATE,
+) -> Deficits:
+    """Compare every setting with the leading ones, on the units that they share.
 
-    The chance that any truly best setting is marked is at most `ERROR_RATE`. Settings leave one
-    at a time, the clearest loser first, each at that rate divided by the ordered pairs still in
-    the race. So hopeless settings do not blunt the comparison of the good ones.
+    The chance that any truly best setting is found worse is at most `error_rate`. Settings leave
+    one at a time, the clearest loser first, each at that rate divided by the ordered pairs still
+    in the race. So hopeless settings do not blunt the comparison of the good ones.
 
     `order` lists the settings from best to worst (by default by mean cost); a setting can lose
-    only to one before it. `noise` is a floor under the variance of each setting's mean.
+    only to one before it.
     """
+    alone = estimate(costs, pairing)
     if order is None:
-        order = np.argsort(estimate(costs, pairing).mean, kind="stable")
-    chances = _chances(costs, pairing, order, noise)
-    clearest = np.argsort(chances, kind="stable")[:-1]
+        order = np.argsort(alone.mean, kind="stable")
+    leads = _leads(costs, pairing, order, alone, doubts or Doubts())
+    table, everyone = leads.chances(), np.arange(len(order))
+    chances = table.min(axis=0)
+
     racing = np.arange(len(order), 1, -1.0)
-    passed = chances[clearest] <= ERROR_RATE / (racing * (racing - 1))
-    worse = np.zeros(len(order), dtype=bool)
-    worse[clearest] = np.logical_and.accumulate(passed)
-    return worse
+    levels = error_rate * np.append(1 / (racing * (racing - 1)), 1).clip(max=MOST_PER_TEST)
+    passed = np.logical_and.accumulate(np.sort(chances)[:-1] <= levels[:-1])
+    level = levels[np.count_nonzero(passed)]
+
+    behind = np.nan_to_num(leads.lead[0], nan=0.0)
+    clearest = _Leads(*(part[table.argmin(axis=0), everyone] for part in leads))
+    first = _Leads(*(part[0] for part in leads))
+    low = np.fmax(*(one.lead - one.reach(level, -1) for one in (first, clearest)))
+    low = np.where(chances <= level, low, np.minimum(low, 0.0))
+    return Deficits(behind, low, first.lead + first.reach(level, 1))
 
 
-def _chances(
-    costs: np.ndarray, pairing: Pairing, order: np.ndarray, noise: np.ndarray | None
-) -> np.ndarray:
-    """Return each setting's smallest one-sided p-value against the leading settings."""
+def _leads(
+    costs: np.ndarray, pairing: Pairing, order: np.ndarray, alone: Estimate, doubts: Doubts
+) -> _Leads:
     settings = len(order)
     leaders = order[: int(np.clip(DIFFERENCES_AT_ONCE // len(costs), 2, MOST_REFERENCES))]
     place = np.argsort(order)
     behind = place > np.arange(len(leaders))[:, None]
-    differences, pairs = _differences(costs, pairing, place, len(leaders))
-    found = estimate(differences, pairs)
+    found = estimate(*_differences(costs, pairing, place, len(leaders)))
     lead, variance, freedom = (
-        part.reshape(len(leaders), settings)[behind]
+        np.where(behind, part.reshape(behind.shape), np.nan)
         for part in (found.mean, found.variance, found.freedom)
     )
-    if noise is not None:
-        variance = np.maximum(variance, (noise + noise[leaders, None])[behind])
 
+    def of_pairs(own: np.ndarray | float) -> np.ndarray:
+        each = np.broadcast_to(own, settings)
+        return each + each[leaders, None]
+
+    variance = np.maximum(variance, of_pairs(doubts.least_variance))
+    variance += of_pairs(doubts.added_variance)
     varies = variance > (ROUNDING * lead) ** 2
     variance[varies], freedom[varies] = _moderated(variance[varies], freedom[varies], len(leaders))
-    # A difference that never varies has no t statistic; the sign test takes its place.
-    chances = np.where((lead > 0) & (freedom > 0), 0.5 ** (freedom + 1), 1.0)
-    chances[varies] = special.stdtr(freedom[varies], -lead[varies] / np.sqrt(variance[varies]))
-    table = np.ones(behind.shape)
-    table[behind] = chances
-    return table.min(axis=0)
+    error = np.sqrt(np.where(varies, variance, 0.0))
+    skewness = _skewness(costs, pairing, alone, leaders)
+    return _Leads(lead, error, freedom, skewness, of_pairs(doubts.bias))
+
+
+def _skewness(
+    costs: np.ndarray, pairing: Pairing, alone: Estimate, leaders: np.ndarray
+) -> np.ndarray:
+    """Return the skewness of each pair's mean difference, which is 0 where spreads are equal.
+
+    An erratic setting that has not yet shown its bad runs looks best, and looks symmetric too.
+    So the shape of the costs is taken from all settings, and only their spread from the pair.
+    """
+    varying = alone.variance > 0
+    if not varying.any():
+        return np.zeros((len(leaders), len(varying)))
+    distances = estimate(np.abs(costs - pairing.means(costs).ravel()[pairing.cell]), pairing)
+    logs = np.log(distances.mean[varying])
+    chance = np.mean(distances.variance[varying] / distances.mean[varying] ** 2)
+    real = max(1 - CHANCE_ALLOWED * chance / logs.var(ddof=1), 0) if np.ptp(logs) else 0.0
+    spreads = np.zeros(len(varying))
+    spreads[varying] = np.exp(real * (logs - logs.max()))
+    shape = alone.skewness[varying].mean()
+    # The spread that would mislead is taken at the top of its own interval.
+    ahead = spreads[leaders, None] * np.exp(np.sign(shape) * SPREAD_ERRORS * real * np.sqrt(chance))
+    contrast = divide(spreads**3 - ahead**3, (spreads**2 + ahead**2) ** 1.5, 0.0)
+    return SKEW_MARGIN * shape * contrast
 
 
 def _differences(

@@ -1,21 +1,22 @@
-"""What makes a setting good on one instance, and how instances add up. Lower is better."""
+"""The metrics that a tuning can minimise, on a trial's few restarts and across instances."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator
-from scipy import special
 
 from solvers.components import plain_name
 from solvers.errors import InputError, unknown
+from sweep.analysis.costs import HITS_OF_A_BOUND, median
+from sweep.analysis.metrics import Metric, metric_named
 
-#: One restart. The cost is to be minimised, and NaN if the restart failed; `spent` counts the
-#: moves up to the first hit of the target, or to the end.
-RUN = np.dtype([("cost", float), ("spent", float), ("hit", bool)])
+#: One restart. The cost is to be minimised, and NaN if the restart failed or is infeasible;
+#: `spent` counts the moves up to the first hit of the target, or to the end.
+RUN = np.dtype([("cost", float), ("spent", float), ("hit", bool), ("infeasible", bool)])
 #: Some restarts of one setting on one instance. `value` is NaN where they give none, and then
 #: `mean_cost` says which came nearer. `spread` is the mean distance of the costs from that.
-#: `failed` is a share, and NaN where nothing has run.
+#: `failed` is the share that failed or is infeasible, and NaN where nothing has run.
 SUMMARY = np.dtype([("value", float), ("mean_cost", float), ("spread", float), ("failed", float)])
 NOT_RUN = np.array((np.nan,) * 4, SUMMARY)
 
@@ -27,23 +28,28 @@ def _mean(runs: np.ndarray) -> float:
 
 
 def _median(runs: np.ndarray) -> float:
-    """Harrell and Davis's median, which has an interval even where most results are equal."""
-    costs, half = np.sort(runs["cost"]), (len(runs) + 1) / 2
-    weights = np.diff(special.betainc(half, half, np.linspace(0, 1, len(runs) + 1)))
-    middle = costs[len(costs) // 2]
-    return float(middle + (weights * (costs - middle)).sum())
+    return median(runs["cost"])
 
 
 def _log_running_time(runs: np.ndarray) -> float:
     """Without a hit this is only a bound, as if half a restart had hit."""
-    return float(np.log(max(runs["spent"].sum(), 1.0) / max(runs["hit"].sum(), 0.5)))
+    return float(np.log(max(runs["spent"].sum(), 1.0) / max(runs["hit"].sum(), HITS_OF_A_BOUND)))
 
 
 class Objective(NamedTuple):
-    title: str
+    """A metric, with its statistic for the few restarts of one trial on one instance."""
+
+    metric: Metric
     statistic: Callable[[np.ndarray], float]
-    #: If so, the statistic is the logarithm of a number of moves, and needs no normalising.
-    counts_moves: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.metric.title
+
+    @property
+    def counts_moves(self) -> bool:
+        """If so, the statistic is the logarithm of a number of moves, and needs no normalising."""
+        return self.metric.kind == "effort"
 
     def is_known(self, runs: np.ndarray) -> bool:
         """Whether these successful restarts give the statistic a value."""
@@ -93,18 +99,19 @@ def _put_last(values: np.ndarray, mean_costs: np.ndarray) -> None:
 
 
 OBJECTIVES = {
-    "mean": Objective("mean result", _mean),
-    "median": Objective("median result", _median),
-    "ert": Objective("expected moves to hit the target", _log_running_time, counts_moves=True),
+    "mean": Objective(metric_named("mean"), _mean),
+    "median": Objective(metric_named("median"), _median),
+    "ert": Objective(metric_named("ert"), _log_running_time),
 }
 
 
 def _named(value: Any) -> str:
+    """Accept the names that `compare` has for the same metric."""
     name = plain_name(str(value))
-    name = "ert" if name == "moves" else name
-    if name not in OBJECTIVES:
-        raise InputError(unknown("objective", value, OBJECTIVES))
-    return name
+    for stored, objective in OBJECTIVES.items():
+        if name in (stored, objective.metric.name):
+            return stored
+    raise InputError(unknown("objective", value, OBJECTIVES))
 
 
 ObjectiveName = Annotated[str, BeforeValidator(_named)]

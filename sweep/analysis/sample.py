@@ -4,22 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sweep.analysis.statistics import percentile_ranks
+from sweep.analysis.columns import alphabetical, codes, equals, numbers, texts_at
+from sweep.analysis.outcomes import OUTCOME_COLUMNS, outcomes
+from sweep.analysis.statistics import divide
+from sweep.analysis.timing import priced, shared_timings
 
 if TYPE_CHECKING:
     from sweep.results import Results
 
-DEFAULT_BUDGET = 0
-"""Stands for the default number of steps, which differs between instances."""
+BUDGET_COLUMNS = {"steps": "budget", "sweeps": "sweeps", "duration": "duration"}
+"""The keys that give a budget, and the column that holds each as it was asked for."""
 
 _PER_SETTING = ("setting_id", "setting", "setting_spec", "schedule", "t0_method")
-_NUMBERS = ("best", "gap", "seconds", "steps", "steps_done", "t0", "t_final")
-_OTHERS = ("instance", "sense", "restart", "status", "phase", "budget", "target", "hit_step")
+_NUMBERS = ("seconds", "lanes", "steps", "t0", "t_final")
+_OTHERS = ("restart", "phase", "size", "max_seconds", "parameters", "stop_reason")
+
+
+class RunLength(NamedTuple):
+    """A budget as it was asked for. The unit is a key of `BUDGET_COLUMNS`, "default" or "any"."""
+
+    unit: str
+    amount: float = 0.0
+
+    def __str__(self) -> str:
+        amount = f"{self.amount:.15g}"
+        forms = {"steps": amount, "sweeps": f"{amount}-sweeps", "duration": f"{amount}s"}
+        return forms.get(self.unit, self.unit)
+
+
+DEFAULT_BUDGET, ANY_BUDGET = RunLength("default"), RunLength("any")
 
 
 @dataclass(frozen=True)
@@ -38,118 +57,131 @@ class Rows:
         """Keep the rows that a mask or increasing positions choose."""
         if len(chosen) == len(self) and (chosen.dtype != bool or chosen.all()):
             return self
+        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         values = {name: column[chosen] for name, column in self.values.items()}
         return Rows(self.setting[chosen], self.instance[chosen], self.restart[chosen], values)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The restarts that succeeded and those that failed, with the names behind their codes.
+    """Every restart, with the names behind its codes.
 
     `signs` turns an instance's values into costs to minimise. `settings` has one entry per
     setting under each key; when a factor is compared, its levels take the place of settings.
+    A setting's "budget" indexes `budgets`, and a row's "parameters" indexes `parameters`.
     """
 
-    rows: Rows
-    failures: Rows
+    runs: Rows
     instances: list[str]
     signs: np.ndarray
+    sizes: np.ndarray
     targets: np.ndarray
+    void_targets: dict[str, float]
+    """Targets that the starts already beat, by instance. They are NaN in `targets`."""
     settings: dict[str, np.ndarray]
+    budgets: list[RunLength]
+    parameters: list[str]
     planned_restarts: int
     tuned: bool
     confirming: bool
 
-    def on(self, rows: np.ndarray, instance: int) -> Sample:
-        """Narrow the sample to one instance, given the positions of its rows."""
-        failures = self.failures.take(self.failures.instance == instance)
-        return replace(self, rows=self.rows.take(rows), failures=failures)
+    @cached_property
+    def rows(self) -> Rows:
+        """The restarts that ran to their end, feasible or not."""
+        return self.runs.take(self.runs.values["failed"] == 0)
 
-    def with_ranks(self) -> Sample:
-        """Add each run's percentile on its instance."""
-        if "rank" in self.rows.values:
-            return self
-        values, instance = self.rows.values, self.rows.instance
-        # Runs within the tolerance of the target are equally good, however many digits they add.
-        on_target = (values["hit"] > 0) & (values["gap"] >= 0)
-        costs = np.where(on_target, self.targets[instance], values["best"]) * self.signs[instance]
-        values = values | {"rank": percentile_ranks(costs, instance)}
-        return replace(self, rows=replace(self.rows, values=values))
+    @cached_property
+    def failures(self) -> Rows:
+        return self.runs.take(self.runs.values["failed"] > 0)
 
+    @cached_property
+    def present(self) -> np.ndarray:
+        """The instances that have results."""
+        return np.flatnonzero(np.bincount(self.rows.instance))
 
-def numbers(table: pa.Table, name: str) -> np.ndarray:
-    """Return a column as floats, with NaN for null."""
-    return np.asarray(table[name].to_numpy(), dtype=float)
+    def only(self, chosen: np.ndarray) -> Sample:
+        return replace(self, runs=self.runs.take(chosen))
 
-
-def codes(table: pa.Table, name: str) -> tuple[np.ndarray, list[str]]:
-    """Return a text column that has no nulls as positions in a list of its values."""
-    column = table[name].combine_chunks()
-    return column.indices.to_numpy(), column.dictionary.to_pylist()
+    def across_budgets(self) -> Sample:
+        """Let all settings compete, whatever their budgets."""
+        settings = self.settings | {"budget": np.zeros_like(self.settings["budget"])}
+        return replace(self, settings=settings, budgets=[ANY_BUDGET])
 
 
-def _equals(table: pa.Table, name: str, text: str) -> np.ndarray:
-    column = table[name].combine_chunks()
-    values = column.dictionary.to_pylist()
-    if text not in values:
-        return np.zeros(len(column), dtype=bool)
-    return column.indices.to_numpy(zero_copy_only=False) == values.index(text)
+def _budgets(table: pa.Table, rows: np.ndarray) -> tuple[np.ndarray, list[RunLength]]:
+    """Return the code of each of these rows' budgets, and the budgets from small to large."""
+    asked = np.nan_to_num([numbers(table, name)[rows] for name in BUDGET_COLUMNS.values()])
+    unit = np.where(asked.any(axis=0), asked.argmax(axis=0) + 1, 0)
+    pairs, code = np.unique(unit + 1j * asked.max(axis=0), return_inverse=True)
+    units = [DEFAULT_BUDGET.unit, *BUDGET_COLUMNS]
+    return code, [RunLength(units[int(pair.real)], float(pair.imag)) for pair in pairs]
 
 
-def _in_order(table: pa.Table, name: str, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number a column's values alphabetically, so that the order of rows changes no result.
-
-    Returns the code of each row, and one kept row for each code.
-    """
-    position, values = codes(table, name)
-    example = np.full(len(values), -1)
-    example[position[kept]] = kept
-    used = sorted(np.flatnonzero(example >= 0), key=values.__getitem__)
-    renumbered = np.zeros(len(values), dtype=np.intp)
-    renumbered[used] = np.arange(len(used))
-    return renumbered[position], example[used]
+def _beaten_by_starts(runs: Rows, instances: int) -> np.ndarray:
+    """Say for each instance whether most anneals had hit its target before their first move."""
+    moves = runs.values["moves"]
+    at_once = np.bincount(runs.instance, (moves == 0) & (runs.values["hit"] > 0), instances)
+    return 2 * at_once > np.bincount(runs.instance, ~np.isnan(moves), instances)
 
 
-def _at(table: pa.Table, name: str, rows: np.ndarray) -> np.ndarray:
-    """Return a column's values at some rows as Python objects, with None for null."""
-    column = table[name].combine_chunks()
-    if pa.types.is_dictionary(column.type):
-        values = np.array([*column.dictionary.to_pylist(), None], dtype=object)
-        position = column.indices.to_numpy(zero_copy_only=False)[rows]
-        return values[np.nan_to_num(position, nan=-1).astype(np.intp)]
-    chosen = column.to_numpy(zero_copy_only=False)[rows].tolist()
-    return np.array([None if value != value else value for value in chosen], dtype=object)
+def _with_times(runs: Rows, budget: np.ndarray) -> Rows:
+    """Add the `time` up to a hit, and make the `seconds` of lanes their own."""
+    values = runs.values
+    seconds, is_priced = priced(values, runs.setting, runs.instance, budget[runs.setting])
+    used = divide(values["moves"], values["steps_done"], 1.0)
+    # An outside solver does not say when it hit, so beside one every run counts in full.
+    outside = np.isnan(values["steps_done"]) & (values["failed"] == 0)
+    if outside.any():
+        used[np.isin(runs.instance, runs.instance[outside], kind="table")] = 1.0
+    times = {"seconds": seconds, "time": seconds * used, "priced": is_priced}
+    return replace(runs, values=values | times)
 
 
-def read_sample(
-    results: Results, per_run: Sequence[str] = (), per_setting: Sequence[str] = ()
-) -> Sample:
-    """Read a sweep once, with any further columns. Of a tuning, only its confirmation counts."""
-    per_run, per_setting = (*_NUMBERS, *per_run), (*_PER_SETTING, *per_setting)
-    table = results.read(list(dict.fromkeys((*per_run, *per_setting, *_OTHERS))))
-    confirming = _equals(table, "phase", "confirm")
+def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
+    """Read a sweep once, with any further numbers. Of a tuning, only its confirmation counts."""
+    per_run = (*_NUMBERS, *per_run)
+    names = (*OUTCOME_COLUMNS, *per_run, *_PER_SETTING, *_OTHERS, *BUDGET_COLUMNS.values())
+    from sweep.analysis.format1 import read
+
+    table = read(results, list(dict.fromkeys(names)))
+    confirming = equals(table, "phase", "confirm")
     fair = confirming if confirming.any() else np.ones(len(table), dtype=bool)
-    setting, setting_rows = _in_order(table, "setting_id", np.flatnonzero(fair))
-    instance, instance_rows = _in_order(table, "instance", np.flatnonzero(fair))
+    setting, setting_rows = alphabetical(table, "setting_id", np.flatnonzero(fair))
+    instance, instance_rows = alphabetical(table, "instance", np.flatnonzero(fair))
+    instances = texts_at(table, "instance", instance_rows).tolist()
 
     values = {name: numbers(table, name) for name in per_run}
-    hit_step, steps_done = numbers(table, "hit_step"), values["steps_done"]
-    values["hit"] = (~np.isnan(hit_step)).astype(float)
-    values["moves"] = np.fmin(hit_step, steps_done)
-    values["time"] = values["seconds"] * values["moves"] / np.maximum(steps_done, 1)
-    rows = Rows(setting, instance, table["restart"].to_numpy(), values)
-    succeeded = _equals(table, "status", "ok") & np.isfinite(values["best"])
+    described = results.manifest["instances"].items()
+    values |= outcomes(table, {name: one.get("tolerance") or 0.0 for name, one in described})
+    values["clocked"] = ~np.isnan(
+        np.fmax(*(numbers(table, n) for n in ("duration", "max_seconds")))
+    )
+    values["stopped"] = equals(table, "stop_reason", "target")
+    if np.isnan(values["lanes"]).any():
+        counted = shared_timings(values["seconds"])
+        values["lanes"] = np.where(np.isnan(values["lanes"]), counted, values["lanes"])
+    values["parameters"], parameters = codes(table, "parameters")
+    budget, budgets = _budgets(table, setting_rows)
+    runs = Rows(setting, instance, table["restart"].to_numpy(), values).take(fair)
 
-    settings = {name: _at(table, name, setting_rows) for name in per_setting}
-    budgets = np.nan_to_num(numbers(table, "budget")[setting_rows], nan=DEFAULT_BUDGET)
+    targets = numbers(table, "target")[instance_rows]
+    void = _beaten_by_starts(runs, len(instances))
+    if void.any():
+        values, blind = runs.values, void[runs.instance]
+        values["gap"][blind], values["hit"][blind] = np.nan, 0.0
+        values["moves"][blind] = values["steps_done"][blind]
     tuned = "tuning" in results.manifest
     return Sample(
-        rows=rows.take(fair & succeeded),
-        failures=replace(rows, values={}).take(fair & ~succeeded),
-        instances=_at(table, "instance", instance_rows).tolist(),
-        signs=np.where(_at(table, "sense", instance_rows) == "max", -1.0, 1.0),
-        targets=numbers(table, "target")[instance_rows],
-        settings=settings | {"budget": budgets.astype(np.int64)},
+        runs=_with_times(runs, budget),
+        instances=instances,
+        signs=np.where(texts_at(table, "sense", instance_rows) == "max", -1.0, 1.0),
+        sizes=numbers(table, "size")[instance_rows],
+        targets=np.where(void, np.nan, targets),
+        void_targets={instances[code]: targets[code] for code in np.flatnonzero(void)},
+        settings={name: texts_at(table, name, setting_rows) for name in _PER_SETTING}
+        | {"budget": budget},
+        budgets=budgets,
+        parameters=parameters,
         planned_restarts=0 if tuned else results.manifest["spec"].get("restarts", 0),
         tuned=tuned,
         confirming=bool(confirming.any()),

@@ -14,6 +14,15 @@ ERROR_RATE = 0.05
 UPPER_TAIL = 1 - ERROR_RATE / 2
 
 
+def instances_needed(settings: int) -> int:
+    """Return how many instances it takes to speak of others like them.
+
+    From this many on, instances are the random draws. With fewer, even a setting that lost on
+    every one would pass for tied, so restarts are the draws and the claim is narrower.
+    """
+    return max(5, 3 + (settings - 1).bit_length())
+
+
 @dataclass(frozen=True)
 class Pairing:
     """Where each value of a flat array belongs. All three arrays hold codes counted from 0.
@@ -50,6 +59,21 @@ class Pairing:
     def means(self, values: np.ndarray) -> np.ndarray:
         """Average the values of each [setting, stratum]; NaN where there are none."""
         return divide(self.sums(values), self.counts)
+
+    def known_means(self, values: np.ndarray) -> np.ndarray:
+        """As `means`, but skipping NaN."""
+        means = self.means(values)
+        if not np.isnan(means).any():
+            return means
+        return divide(self.sums(np.nan_to_num(values)), self.sums(~np.isnan(values)))
+
+    @property
+    def generalises(self) -> bool:
+        return self.shape[1] >= instances_needed(self.shape[0])
+
+    def over_instances(self, values: np.ndarray) -> tuple[np.ndarray, "Pairing"]:
+        """Return the means of [setting, stratum], with the strata as the random units."""
+        return self.known_means(values).ravel(), Pairing.full(self.shape[0], 1, self.shape[1])
 
 
 class Estimate(NamedTuple):
@@ -141,6 +165,15 @@ def partition(codes: np.ndarray) -> list[np.ndarray]:
     # NumPy sorts 16-bit integers in linear time.
     order = np.argsort(codes.astype(np.uint16) if codes.max() < 2**16 else codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def renumbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Like `np.unique` with the inverse, without sorting where the values lie close together."""
+    lowest = values.min()
+    if values.max() - lowest > 4 * len(values):
+        return np.unique(values, return_inverse=True)
+    used = np.bincount(values - lowest) > 0
+    return np.flatnonzero(used) + lowest, (np.cumsum(used) - 1)[values - lowest]
 
 
 def time_to_solution(seconds: np.ndarray, success: np.ndarray) -> np.ndarray:

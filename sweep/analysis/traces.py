@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sweep.analysis.sample import codes, numbers
+from sweep.analysis.columns import codes, numbers
 from sweep.analysis.statistics import divide
 
 if TYPE_CHECKING:

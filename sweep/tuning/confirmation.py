@@ -8,22 +8,31 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import special
 
+from sweep.analysis.costs import efforts, median_parts, with_full_effort, with_losses
 from sweep.analysis.objectives import SUMMARY, Objective, successes
-from sweep.analysis.statistics import ERROR_RATE, UPPER_TAIL, Pairing, estimate, margins
+from sweep.analysis.ranking import deficits_here
+from sweep.analysis.statistics import ERROR_RATE, Pairing, divide
+from sweep.analysis.summaries import metric_columns
 from sweep.experiment.instances import Instance
-from sweep.tuning.outcomes import FINAL_START, PLAYOFF_START, Book, Candidate, Need
+from sweep.tuning.outcomes import Book, Candidate, Need
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Trial, usual_cost
-from sweep.verdict.recommendation import Figure, InstanceResult, Measured, Recommendation
+from sweep.verdict.recommendation import (
+    FINAL_START,
+    PLAYOFF_START,
+    Figure,
+    InstanceResult,
+    Measured,
+    Recommendation,
+    usable,
+)
 
 FINALISTS = 3
 #: A final that looks promising but is undecided is lengthened to these multiples.
 LOOKS = (1, 2, 4)
 # However few restarts the spec has, the first look has so many in all: more after a longer search.
 _FEWEST_RUNS, _ENOUGH_RUNS, _SEARCH_PER_FINAL = 8, 32, 16
-_JACKKNIFE_GROUPS = 64
 
 
 class Confirmation:
@@ -47,7 +56,10 @@ class Confirmation:
 
     @property
     def is_gain(self) -> bool:
-        return self.gain is not None and self.gain.low > 0
+        if self.winner is None or self.gain is None or self.gain.low <= 0:
+            return False
+        judges = (one for one in self._plan.instances if one.name in self.judges)
+        return usable(self._measured(self.winner, instance) for instance in judges)
 
     def needs(self) -> Iterator[list[Need]]:
         """Yield the restarts to run next, or none while it waits for the book to get some."""
@@ -66,7 +78,7 @@ class Confirmation:
             runs = [[self._book.runs(self._final(one, n)) for one in pair] for n in self.judges]
             self.gain = paired_gain(runs, self._plan.objective)
             reach = (self.gain.value - self.gain.low) * math.sqrt(look / LOOKS[-1])
-            if self.is_gain or self.gain.value <= reach / 2:
+            if self.gain.low > 0 or self.gain.value <= reach / 2:
                 return
 
     def recommendation(self) -> Recommendation:
@@ -93,14 +105,15 @@ class Confirmation:
         )
 
     def _measured(self, candidate: Candidate, instance: Instance) -> Measured:
-        objective, sign = self._plan.objective, instance.problem.sign
-        runs = self._book.runs(self._final(candidate, instance.name))
+        objective, runs = (
+            self._plan.objective,
+            self._book.runs(self._final(candidate, instance.name)),
+        )
         good, figure = successes(runs), None
         if objective.is_known(good) and len(good) > 1:
-            found = np.array(_interval(_pseudo_values(good, objective)[None], UPPER_TAIL))
-            value, *ends = (np.exp(found) if objective.counts_moves else sign * found).tolist()
-            figure = Figure(value, *sorted(ends))
-        return Measured(figure, len(runs), len(runs) - len(good))
+            figure = _figure(runs, objective, instance.problem.sign)
+        infeasible = int(runs["infeasible"].sum())
+        return Measured(figure, len(runs), len(runs) - len(good) - infeasible, infeasible)
 
     def _stage(self, needs: list[Need]) -> Iterator[list[Need]]:
         yield needs
@@ -140,44 +153,31 @@ def usual_restarts(plan: TuningPlan) -> int:
 def paired_gain(runs: Sequence[Sequence[np.ndarray]], objective: Objective) -> Figure:
     """How much better the second of each instance's two sets of restarts is than the first.
 
-    The interval is wide enough to hold at every one of the `LOOKS` at once.
+    This is the test of `compare`, with an interval that holds at every one of the `LOOKS` at once.
     """
-    leads = np.array([_leads(pair, objective) for pair in runs])
-    return _interval(leads, 1 - ERROR_RATE / (2 * len(LOOKS)))
-
-
-def _leads(pair: Sequence[np.ndarray], objective: Objective) -> np.ndarray:
-    both = np.array(pair)
-    good = successes(both.ravel())
-    if len(good):
-        # A failed restart counts as worse than any other, and as a miss that spent the most.
-        worst, spread = good["cost"].max(), np.ptp(good["cost"]) or 1.0
-        both[np.isnan(both["cost"])] = (worst + spread, good["spent"].max(), False)
-        both["cost"] = (both["cost"] - worst) / spread
+    table = np.array(runs).swapaxes(0, 1)
+    pairing, both = Pairing.full(*table.shape), table.ravel()
+    hits = None
+    if objective.counts_moves:
+        spent = with_full_effort(both["spent"], pairing.stratum)
+        _, hits, costs = efforts(spent, both["hit"].astype(float), pairing)
     else:
-        both[:] = (0.0, 0.0, False)
-    default, tuned = (_pseudo_values(runs, objective) for runs in both)
-    if not objective.is_known(both[1]):  # a short run that never hits is not a fast one
-        return np.full(len(default), min(0.0, (default - tuned).mean()))
-    scale = 1.0 if objective.counts_moves else both["cost"].std() or 1.0
-    return (default - tuned) / scale
+        costs = with_losses(both["cost"], pairing.stratum).reshape(table.shape)
+        costs = costs - costs.max(axis=(0, 2), keepdims=True)
+        costs = divide(costs, costs.std(axis=(0, 2), keepdims=True), 0.0).ravel()
+        costs = median_parts(costs, pairing.cell) if objective.metric.kind == "median" else costs
+    order = np.array([1, 0])
+    found = deficits_here(costs, pairing, order, hits, error_rate=ERROR_RATE / len(LOOKS))
+    return Figure(*(float(part[0]) for part in found))
 
 
-def _pseudo_values(runs: np.ndarray, objective: Objective) -> np.ndarray:
-    """Jackknife values: their mean is the statistic, and they vary as independent draws would."""
-    count = min(len(runs), _JACKKNIFE_GROUPS)
-    groups = np.arange(len(runs)) % count
-    without = np.array([objective.statistic(runs[groups != group]) for group in range(count)])
-    influence = (count - 1) * (without.mean() - without) if np.ptp(without) else np.zeros(count)
-    return objective.statistic(runs) + influence
-
-
-def _interval(values: np.ndarray, upper_tail: float) -> Figure:
-    """The mean of `values[instance, restart]`."""
-    found = estimate(values.ravel(), Pairing.full(1, *values.shape))
-    widening = special.stdtrit(found.freedom, upper_tail) / special.stdtrit(
-        found.freedom, UPPER_TAIL
-    )
-    below, above = (float(margin[0] * widening[0]) for margin in margins(found))
-    mean = float(found.mean[0])
-    return Figure(mean, mean - below, mean + above)
+def _figure(runs: np.ndarray, objective: Objective, sign: float) -> Figure:
+    """One setting's objective on one instance, as `compare` would give it."""
+    pairing = Pairing.full(1, 1, len(runs))
+    value = sign * runs["cost"]
+    if objective.metric.kind == "median":
+        value = median_parts(value, pairing.cell)
+    spent = with_full_effort(runs["spent"], pairing.stratum)
+    values = {"value": value, "cost": spent, "hit": runs["hit"].astype(float)}
+    columns, _ = metric_columns(values, pairing, objective.metric)
+    return Figure(*(float(columns[name][0]) for name in ("mean", "ci_low", "ci_high")))

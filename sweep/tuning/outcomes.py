@@ -9,16 +9,16 @@ import pyarrow as pa
 
 from solvers.setting import Setting
 from sweep.analysis.objectives import RUN
-from sweep.analysis.sample import numbers
+from sweep.analysis.outcomes import OUTCOME_COLUMNS, outcomes
 from sweep.execution.work import Cell
 from sweep.experiment.instances import Instance
 from sweep.experiment.plan import identify
 from sweep.store.ledger import KEY_COLUMNS, stretches
+from sweep.verdict.recommendation import BLOCK, PLAYOFF_START
 
-#: Restart r has one seed under every setting, so each stage of a study has its own numbers.
-BLOCK = 1_000_000
-PLAYOFF_START, FINAL_START = BLOCK, 2 * BLOCK
-COLUMNS = [*KEY_COLUMNS, "best", "hit_step", "steps_done"]
+COLUMNS = list(
+    dict.fromkeys([*KEY_COLUMNS, *(name for name in OUTCOME_COLUMNS if name != "score")])
+)
 
 _ORDERED, _PRESENT = 1, 2
 Key = tuple[str, ...]
@@ -65,6 +65,7 @@ class _Page:
 class Book:
     def __init__(self, instances: Mapping[str, Instance], traces: int) -> None:
         self._instances, self._traces = instances, traces
+        self._tolerances = {name: one.problem.tolerance for name, one in instances.items()}
         sorts: dict[str, list[str]] = defaultdict(list)
         for name, instance in instances.items():
             sorts[repr(instance.problem.moves)].append(name)
@@ -86,11 +87,9 @@ class Book:
 
     def record(self, table: pa.Table) -> None:
         """Take in rows that have at least `COLUMNS`."""
-        hit_step = numbers(table, "hit_step")
-        runs = np.zeros(len(table), RUN)
-        runs["cost"], runs["hit"] = numbers(table, "best"), ~np.isnan(hit_step)
-        runs["spent"] = np.fmin(hit_step, numbers(table, "steps_done"))
-        runs["cost"][np.isinf(runs["cost"])] = np.nan
+        found, runs = outcomes(table, self._tolerances), np.zeros(len(table), RUN)
+        runs["cost"], runs["hit"], runs["spent"] = found["score"], found["hit"], found["moves"]
+        runs["infeasible"] = found["feasible"] + found["failed"] == 0
         first = 0
         for (instance, setting_id), restarts, _ in stretches(table):
             rows, first = runs[first : first + len(restarts)], first + len(restarts)

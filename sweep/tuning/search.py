@@ -91,6 +91,7 @@ class Search:
         scores = dict(zip(self._tried, found, strict=True))
         return Record(
             objective=plan.options.objective,
+            planned_trials=plan.options.trials or (None if plan.options.max_seconds else self.most),
             scale_instance=plan.train[0],
             maximise=self._sign < 0 and not plan.objective.counts_moves,
             distributions={name: distribution_to_json(d) for name, d in distributions.items()},

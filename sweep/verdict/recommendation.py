@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from solvers.components import Model
+from sweep.analysis.costs import USABLE_SHARE
+from sweep.analysis.metrics import Metric
 from sweep.analysis.objectives import OBJECTIVES, ObjectiveName
 from sweep.text import NOTHING, compact, counted, number, printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+#: Restart r has one seed under every setting, so each stage of a study has its own numbers.
+BLOCK = 1_000_000
+PLAYOFF_START, FINAL_START = BLOCK, 2 * BLOCK
 
 _MOST_ROWS = 20
 
@@ -26,9 +33,10 @@ class Figure(NamedTuple):
 class Measured(NamedTuple):
     """The objective of one setting on one instance, in the instance's units or in moves."""
 
-    figure: Figure | None  # None where every restart failed, or none hit
+    figure: Figure | None  # None where no restart gave a feasible result, or none hit
     restarts: int
     failed: int
+    infeasible: int = 0
 
 
 class InstanceResult(Model):
@@ -56,8 +64,24 @@ class Recommendation(Model):
     instances: list[InstanceResult]
 
     @property
+    def metric(self) -> Metric:
+        return OBJECTIVES[self.objective].metric
+
+    @property
+    def judges(self) -> list[InstanceResult]:
+        """The instances that the verdict rests on."""
+        return [result for result in self.instances if result.role == "test"] or self.instances
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether the setting to use gave a feasible result in most of its restarts."""
+        return usable((one.tuned if self.improved else one.default) for one in self.judges)
+
+    @property
     def sentence(self) -> str:
         advice = f"Use {self.tuned_label}" if self.improved else "Keep the default"
+        if not self.is_usable:
+            advice = "No setting can be recommended: most restarts failed or were infeasible"
         if self.gain is None:
             return (
                 f"Tuning did not beat the default: it found no other setting that works. {advice}."
@@ -70,6 +94,11 @@ class Recommendation(Model):
         else:
             value, low, high = (f"{x:+.2f}" for x in self.gain)
             size = f"leads by {value} standard deviations of a restart"
+        if self.gain.low > 0 and not self.improved:
+            return (
+                f"Tuning did not beat the default {where}: most restarts of its best setting "
+                f"failed or were infeasible. {advice}."
+            )
         verdict = "beat" if self.improved else "did not beat"
         return (
             f"Tuning {verdict} the default {where}: its best setting {size} "
@@ -107,12 +136,18 @@ class Recommendation(Model):
         )
 
 
+def usable(results: Iterable[Measured | None]) -> bool:
+    shares = [1 - (one.failed + one.infeasible) / one.restarts if one else 0.0 for one in results]
+    return sum(shares) >= USABLE_SHARE * len(shares)
+
+
 def _written(measured: Measured | None, counts_moves: bool) -> str:
     if measured is None:
         return NOTHING
     failures = f", {measured.failed:,} failed" if measured.failed else ""
+    failures += f", {measured.infeasible:,} infeasible" if measured.infeasible else ""
     if measured.figure is None:
-        return ("no result" if measured.failed else "no hit") + failures
+        return ("no result" if failures else "no hit") + failures
     value, low, high = measured.figure
     if counts_moves:
         return f"{compact(value)} ({compact(low)}–{compact(high)}){failures}"

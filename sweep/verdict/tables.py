@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -12,22 +11,22 @@ import numpy as np
 
 from sweep.analysis.diagnosis import findings, summarise
 from sweep.analysis.ranking import Ranking
+from sweep.analysis.sample import RunLength
 from sweep.analysis.traces import read_traces
 from sweep.text import (
     NOTHING,
     compact,
     counted,
     duration,
-    for_markdown,
     number,
     percent,
 )
-from sweep.verdict.wording import budget_name, short_label
+from sweep.verdict.text_table import TextTable
+from sweep.verdict.wording import budget_name, ranking_name, short_label
 
 if TYPE_CHECKING:
     from sweep.verdict.comparison import Comparison
 
-USUAL_LIMIT = 20
 BUDGETS_UNDER_A_LIMIT = 12
 
 MOST_BRIEFED_CELLS = 4000
@@ -36,40 +35,24 @@ traces would take far longer to read than the runs."""
 
 # Heading, and how to write a value. In a narrow terminal the last ones go first.
 _DETAILS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "feasible": ("feasible", lambda share: percent(share, 2)),
     "failed": ("failed", "{:,}".format),
     "missing": ("missing", "{:,}".format),
+    "unsolved": ("unsolved", "{:,}".format),
     "settings": ("settings", "{:,}".format),
     "diagnosis": ("diagnosis", str),
-    "lost": ("worse on", str),
     "gap": ("gap", percent),
+    "lost": ("worse on", str),
     "success": ("hit", lambda share: percent(share, 2)),
-    "effect": ("behind", lambda effect: f"{number(round(effect, 1), 1 + (effect >= 1))} σ"),
+    "effect": ("effect", lambda effect: f"{number(round(effect, 1), 1 + (effect >= 1))} σ"),
     "expected_moves": ("moves to hit", compact),
     "time_to_solution": ("99% hit in", duration),
     "t0": ("T0", lambda t0: number(t0, 2)),
     "t_final": ("final T", lambda t_final: number(t_final, 2)),
     "seconds": ("per run", duration),
 }
+_ESSENTIAL = ("feasible", "failed", "missing")
 _SAME_AS_METRIC = {"moves": "expected_moves"}
-_TEXT_HEADINGS = ("verdict", "diagnosis", "instance", "budget", "best setting", "ranked by")
-
-
-@dataclass(frozen=True)
-class TextTable:
-    """Unescaped text by heading. The first `essential` columns are always shown."""
-
-    title: str
-    columns: dict[str, list[str]]
-    essential: int
-    names: str
-    footnote: str = ""
-
-    def is_text(self, heading: str) -> bool:
-        return heading == self.names or heading in _TEXT_HEADINGS
-
-    @property
-    def rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*self.columns.values(), strict=True))
 
 
 def write_mean(ranking: Ranking, record: dict[str, Any]) -> Callable[[float | None], str]:
@@ -80,6 +63,8 @@ def write_mean(ranking: Ranking, record: dict[str, Any]) -> Callable[[float | No
         return compact
     if ranking.metric.name in ("time", "seconds"):
         return duration
+    if record["mean"] is None:
+        return number
     width = (record["ci_high"] or 0) - (record["ci_low"] or 0)
     digits = 2 + math.log10(abs(record["mean"]) / width) if width > 0 and record["mean"] else 6
     return lambda value: number(value, min(max(round(digits), 3), 8))
@@ -89,22 +74,52 @@ def mean_and_interval(ranking: Ranking, record: dict[str, Any]) -> tuple[str, st
     write = write_mean(ranking, record)
     if record.get("mean_is_lower_bound"):
         return f"> {write(record['mean'])}", "no hit"
-    if record["ci_low"] is None:
-        return write(record["mean"]), NOTHING
-    ends = write(record["ci_low"]), write(record["ci_high"])
-    return write(record["mean"]), (" to " if "-" in "".join(ends) else "–").join(ends)
+    return write(record["mean"]), interval(write, record["ci_low"], record["ci_high"])
+
+
+def interval(write: Callable[[Any], str], low: float | None, high: float | None) -> str:
+    if low is None:
+        return NOTHING
+    ends = write(low), "∞" if high is None else write(high)
+    return (" to " if "-" in "".join(ends) else "–").join(ends)
+
+
+def behind_and_interval(ranking: Ranking, record: dict[str, Any]) -> tuple[str, str]:
+    """Write how far a row is behind the first, and the interval that its verdict rests on."""
+    behind, low, high = (record[name] for name in ("behind", "behind_low", "behind_high"))
+    if record["verdict"] == "best":
+        return "", ""
+    if behind is None:
+        return "no hit" if record.get("mean_is_lower_bound") else NOTHING, NOTHING
+    unit = {"ratio": "×", "sigma": " σ"}.get(ranking.behind_unit, "")
+    is_share = ranking.in_percent and not unit
+
+    def write(value: float) -> str:
+        if ranking.behind_unit == "ratio":
+            return compact(value)
+        return percent(value, 2) if is_share else number(value, 2)
+
+    if behind < ranking.level:  # Only a tuning's default leads without being ahead.
+        lead = 1 / max(behind, 1e-300) if ranking.level else -behind
+        return f"{write(lead)}{unit} ahead", interval(write, low, high)
+    return write(behind) + unit, interval(write, low, high)
 
 
 def _losses(comparison: Comparison, ranking: Ranking, limit: int | None) -> list[str]:
     """Say on how many of the instances, each taken alone, a setting is worse."""
     codes, count = ranking.columns["code"][:limit], len(ranking.instances)
-    if not 1 < count <= len(comparison.by_instance) or len(ranking) == 1:
+    names = [comparison.sample.instances[code] for code in ranking.instances]
+    if count == 1 or len(ranking) == 1 or not comparison.by_instance.keys() >= set(names):
         return [""] * len(codes)
     lost = np.zeros(len(codes), dtype=int)
-    for alone in chain.from_iterable(comparison.by_instance.values()):
+    for alone in chain.from_iterable(comparison.by_instance[name] for name in names):
         if alone.budget == ranking.budget:
             lost += np.isin(codes, alone.columns["code"][alone.columns["verdict"] == "worse"])
     return [f"{losses} of {count}" for losses in lost]
+
+
+def _all_lost(key: str, values: list[Any]) -> bool:
+    return key == "feasible" and 0 in values
 
 
 def ranking_table(
@@ -113,41 +128,50 @@ def ranking_table(
     records = comparison.records(ranking, limit)
     for record, lost in zip(records, _losses(comparison, ranking, limit), strict=True):
         record |= {"diagnosis": diagnoses.get(record["setting_id"], ""), "lost": lost}
-    means, intervals = zip(*(mean_and_interval(ranking, row) for row in records), strict=True)
+    means, own = zip(*(mean_and_interval(ranking, row) for row in records), strict=True)
+    behind, intervals = zip(*(behind_and_interval(ranking, row) for row in records), strict=True)
     names, metric = comparison.by or "setting", ranking.metric
     columns = {
         "verdict": [record["verdict"] for record in records],
         names: [short_label(record["setting"], ranking) for record in records],
         metric.name if metric.name != "best" else "mean": list(means),
-        "95% interval": list(intervals),
     }
+    if len(ranking) > 1:
+        columns["behind"] = list(behind)
+    columns["95% interval"] = list(intervals if len(ranking) > 1 else own)
+    essential = len(columns)
     for key, (heading, write) in _DETAILS.items():
         values = [record.get(key) for record in records]
         if key == "gap" and not ranking.relative_gaps:
             write = number
-        if key != _SAME_AS_METRIC.get(metric.name, metric.name) and any(values):
+        if key != _SAME_AS_METRIC.get(metric.name, metric.name) and (
+            any(values) or _all_lost(key, values)
+        ):
             columns[heading] = [NOTHING if value is None else write(value) for value in values]
 
-    count = len(ranking.instances)
-    where = comparison.sample.instances[ranking.instances[0]]
-    where = where if count == 1 else counted(count, "instance")
+    where = ranking_name(comparison.sample, ranking)
     hidden = ranking.columns["verdict"][len(records) :]
     tied = int((hidden == "tied").sum())
     footnotes = [f"Not shown: {tied:,} tied, {len(hidden) - tied:,} worse."] * bool(len(hidden))
+    if len(ranking) > 1:
+        footnotes.append("Intervals are of the distance behind the best.")
     if any("%" in record["diagnosis"] for record in records):
         footnotes.append("A diagnosis gives the share of the budget that was wasted.")
     return TextTable(
-        title=f"{', '.join([where, budget_name(ranking), *ranking.shared])}: {metric.title}",
+        title=f"{', '.join([where, *ranking.shared])}: {metric.title}",
         columns=columns,
-        essential=4 + sum(heading in columns for heading in ("failed", "missing")),
+        essential=essential + sum(heading in columns for heading in _ESSENTIAL),
         names=names,
         footnote=" ".join(footnotes),
+        setting_ids=tuple(record["setting_id"] for record in records),
     )
 
 
-def instance_table(comparison: Comparison, budgets: list[int]) -> TextTable:
+def instance_table(comparison: Comparison, budgets: set[RunLength]) -> TextTable:
     """List the best setting on each instance."""
-    rows = []
+    rows, ids = [], []
+    tuning = comparison.evidence.tuning
+    roles = {result.instance: result.role for result in tuning.instances} if tuning else {}
     for name, rankings in comparison.by_instance.items():
         for ranking in rankings:
             if ranking.budget in budgets:
@@ -156,14 +180,19 @@ def instance_table(comparison: Comparison, budgets: list[int]) -> TextTable:
                 counts = (f"{ranking.count(verdict):,}" for verdict in ("tied", "worse"))
                 label = short_label(leader["setting"], ranking)
                 budget, metric = budget_name(ranking), ranking.metric.name
-                rows.append((name, budget, label, *counts, metric, mean))
-    headings = ("instance", "budget", "best setting", "tied", "worse", "ranked by", "mean")
+                label = label if leader["verdict"] == "best" else "none is feasible"
+                rows.append((name, roles.get(name, ""), budget, label, *counts, metric, mean))
+                ids.append(leader["setting_id"])
+    headings = ("instance", "role", "budget", "best setting", "tied", "worse", "ranked by", "mean")
     columns = dict(zip(headings, map(list, zip(*rows, strict=True)), strict=False))
     if len(budgets) == 1:
         columns.pop("budget", None)
-    hidden = len(comparison.sample.instances) - len(comparison.by_instance)
+    if len(set(roles.values())) < 2:
+        columns.pop("role", None)
+    hidden = len(comparison.sample.present) - len(comparison.by_instance)
     footnote = f"Not shown: {counted(hidden, 'instance')}." if hidden else ""
-    return TextTable("Each instance alone", columns, len(columns), "best setting", footnote)
+    title = "Each instance alone"
+    return TextTable(title, columns, len(columns), "best setting", footnote, tuple(ids))
 
 
 def brief_diagnoses(
@@ -190,22 +219,10 @@ def tables(
         diagnoses = brief_diagnoses(comparison, rankings, limit)
     found = [ranking_table(comparison, ranking, limit, diagnoses) for ranking in rankings]
     if any(len(ranking.instances) > 1 and len(ranking) > 1 for ranking in rankings):
-        found.append(instance_table(comparison, [ranking.budget for ranking in rankings]))
+        found.append(instance_table(comparison, {ranking.budget for ranking in rankings}))
     return found
 
 
 def notes(comparison: Comparison, limit: int | None) -> list[str]:
     hidden = len(comparison.rankings) - BUDGETS_UNDER_A_LIMIT if limit else 0
-    return [f"Not shown: {counted(hidden, 'smaller budget')}."] * (hidden > 0) + comparison.notes
-
-
-def markdown(comparison: Comparison, limit: int | None) -> str:
-    blocks = []
-    for table in tables(comparison, limit):
-        rule = [":--" if table.is_text(heading) else "--:" for heading in table.columns]
-        heading, *rows = (map(for_markdown, row) for row in (table.columns, *table.rows))
-        lines = "\n".join(f"| {' | '.join(cells)} |" for cells in (heading, rule, *rows))
-        blocks += [f"**{for_markdown(table.title)}**", lines, table.footnote]
-    blocks.append("\n".join(f"- {for_markdown(note)}" for note in notes(comparison, limit)))
-    blocks.append(f"**{for_markdown(comparison.sentence)}**")
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return [f"Not shown: {counted(hidden, 'more table')}."] * (hidden > 0) + comparison.notes

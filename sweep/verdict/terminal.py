@@ -1,21 +1,17 @@
-"""Show a comparison in a terminal, with as many columns as fit."""
+"""Show a table in a terminal, with as many columns as fit."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions, Group, JustifyMethod, RenderableType, RenderResult
+from rich.console import Console, ConsoleOptions, JustifyMethod, RenderResult
 from rich.table import Table
 from rich.text import Text
 
 from sweep.text import printable
-from sweep.verdict.tables import TextTable, notes, tables
-
-if TYPE_CHECKING:
-    from sweep.verdict.comparison import Comparison
+from sweep.verdict.text_table import TextTable
 
 _STYLES = {"best": "bold green", "tied": "green"}
 _GUTTER = 2
@@ -28,7 +24,7 @@ def _shown(heading: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Fitted:
+class FittedTable:
     table: TextTable
 
     def _widths(self, room: int) -> dict[str, int]:
@@ -72,14 +68,3 @@ class _Fitted:
         if source.footnote:
             yield Text(source.footnote, style="dim")
         yield Text()
-
-
-def conclusion(comparison: Comparison, limit: int | None) -> RenderableType:
-    return Group(
-        *(Text(printable(note), style="dim") for note in notes(comparison, limit)),
-        Text(printable(comparison.sentence), style="bold"),
-    )
-
-
-def render(comparison: Comparison, limit: int | None) -> RenderableType:
-    return Group(*map(_Fitted, tables(comparison, limit)), conclusion(comparison, limit))

@@ -36,6 +36,7 @@ class Record(Model):
     maximise: bool
     distributions: dict[str, str]  # as Optuna writes them
     trials: list[TrialRecord]
+    planned_trials: int | None = None  # None where only time limits the search
     recommendation: Recommendation | None = None  # until the study has ended
 
     @cached_property

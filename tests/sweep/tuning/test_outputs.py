@@ -9,7 +9,6 @@ import pytest
 from optuna.storages.journal import JournalFileBackend
 
 import sweep
-from sweep.report.tuning_figures import tuning_figures
 from tests.sweep.tuning.studies import Bowl, bowls, tours, tune
 
 
@@ -95,7 +94,7 @@ def test_the_report_draws_every_trial(study):
 def test_importance_singles_out_the_parameter_that_matters(tmp_path):
     spec = bowls(Bowl(slope=4), trials=60, sampler="random")
     spec["settings"] |= {"patience": {"low": 10, "high": 1000}, "cool_every": [5, 6]}
-    figure = tuning_figures(tune(spec, tmp_path))["importance"]
+    figure = sweep.figures(tune(spec, tmp_path))["importance"]
     assert figure.layout.annotations[0].text == "t0"
     assert figure.data[0].x[0] > 0.5
 
