@@ -88,7 +88,7 @@ def efforts(spent: np.ndarray, hit: np.ndarray, pairing: Pairing) -> Efforts:
         for sign, one in ((1, spent), (-1, hit))
     )
     # An instance that nobody solved says nothing about who is faster.
-    costs = (logs.ravel()[pairing.cell] + influence) * hits.any(axis=0)[pairing.stratum]
+    costs = (logs.ravel()[pairing.cell] + influence) * (hits.sum(axis=0) > 0)[pairing.stratum]
     return Efforts(total / np.where(hits > 0, hits, 1.0), hits, costs)
 
 

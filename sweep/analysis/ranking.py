@@ -196,7 +196,7 @@ def _as_ratios(
     leaders, or if any that did hit is worse: else the shortest budget would always be tied.
     """
     hits = pairing.sums(hit)
-    never, worse = ~hits.any(axis=1), found.worse
+    never, worse = hits.sum(axis=1) == 0, found.worse
     if never.all():
         return Deficits(*np.full((3, len(never)), np.nan)), ~never
     if never.any():

@@ -4,7 +4,7 @@ For each size, the median over the instances is taken at each budget, and then t
 Choosing a budget for each instance would reward luck, and could not be done in advance.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from sweep.analysis.statistics import UPPER_TAIL, Pairing, partition, time_to_so
 from sweep.analysis.summaries import whole_run
 
 RESAMPLES = 1000
-MODELS = {"power": np.log, "exponential": np.asarray}
+MODELS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"power": np.log, "exponential": np.asarray}
 """What of the size the logarithm of the time is linear in."""
 
 _ENDS = (1 - UPPER_TAIL, UPPER_TAIL)

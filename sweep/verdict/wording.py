@@ -130,6 +130,7 @@ def _advice(comparison: Comparison, ranking: Ranking) -> str:
     tally = (
         f"{counted(worse, noun)} {_are(worse)} worse, and {tied:,} {_are(tied)} too close to call"
     )
+    tally = tally if worse else f"no {noun} is clearly worse"
     if comparison.evidence.tuning:
         return f"by {ranking.metric.title}, {name} leads: {tally}."
     if failed := columns["failed"][0]:
@@ -139,7 +140,8 @@ def _advice(comparison: Comparison, ranking: Ranking) -> str:
     if comparison.unfinished or sample.tuned:
         left = f"{counted(comparison.unfinished, 'restart')} to go"
         state = "the tuning unfinished" if sample.tuned else left
-        return f"no verdict yet, with {state}. So far {name} leads: {tally}.{but}"
+        opening = "no verdict yet" if worse else "the data can't tell yet"
+        return f"{opening}, with {state}. So far {name} leads: {tally}.{but}"
     if not worse:
         return _undecided(sample, ranking, name, noun) + but
     others = f"the other {noun}" if worse == 1 else f"the {worse:,} other {noun}s"
