@@ -81,7 +81,7 @@ class Store:
         self._save_bests([best for _, best in deliveries if best])
         for tables, _ in deliveries:
             if "runs" in tables:
-                self._earlier.make_room(tables["runs"])
+                tables["runs"] = self._earlier.make_room(tables["runs"])
             if self._open.is_full:
                 self._seal()
             self._open.append(tables)

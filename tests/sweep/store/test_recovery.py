@@ -101,10 +101,13 @@ def test_a_kill_at_any_moment_doubles_nothing_and_loses_no_saved_row(tmp_path, m
         assert not (copy / "pending").exists()
 
 
-def test_failed_rows_that_are_not_retried_stay(tmp_path, monkeypatch, clean):
+def test_failed_rows_that_are_not_retried_or_fail_alike_stay(tmp_path, monkeypatch, clean):
     with monkeypatch.context() as patch:
         failing(patch, rows(clean).seed[[0, 5]])
         run(SPEC, tmp_path)
+        files = set(tmp_path.glob("runs/*"))
+        assert run(SPEC, tmp_path).status().failed == 4
+        assert set(tmp_path.glob("runs/*")) == files
     run(SPEC | {"restarts": 2}, tmp_path)
     assert rows(tmp_path).query("status != 'ok'").restart.tolist() == [5, 5]
 
