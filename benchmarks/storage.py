@@ -90,7 +90,8 @@ def _reads(count: int) -> list[list[str]]:
                         faults[name, "doubled"] += bool(has_doubles(Path(folder, "out/runs")))
                     except Exception:
                         faults[name, "failed"] += 1
-            _stop(process)
+            process.kill()
+            process.communicate()
     return [[n, f"{made:,}", str(faults[n, "failed"]), str(faults[n, "doubled"])] for n in READERS]
 
 

@@ -70,7 +70,7 @@ def failing(monkeypatch, seeds):
 
     def flaky(problem, settings, which, given, *rest, **more):
         if set(seeds) & set(given):
-            raise MemoryError("a passing fault")
+            raise sweep.InputError("a passing fault")
         return real(problem, settings, which, given, *rest, **more)
 
     monkeypatch.setattr(batch, "run", flaky)
