@@ -25,6 +25,7 @@ _HOMES = {
     "status": "sweep.cluster.lookup:status",
     "submit": "sweep.api.submit:submit",
     "tune": "sweep.api.tune:tune",
+    "write_figures": "sweep.report:write_figures",
     "write_report": "sweep.report:report",
 }
 __all__ = sorted(_HOMES)

@@ -31,6 +31,7 @@ for _command in (
     compare.compare,
     stored_rows.best,
     pages.report,
+    pages.figures,
     pages.serve,
     cluster.submit,
     cluster.status,

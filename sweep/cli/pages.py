@@ -1,6 +1,5 @@
-"""The commands that draw a sweep: report and serve."""
+"""The commands that draw a sweep: report, figures and serve."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -10,9 +9,9 @@ from sweep.cli.compare import Instance, Location, Metric
 
 def report(
     location: Location,
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The file to write.")] = Path(
-        "report.html"
-    ),
+    out: Annotated[
+        str, Option("--out", "-o", metavar="FILE", help="The HTML file to write, or its URI.")
+    ] = "report.html",
     metric: Metric = None,
     instance: Instance = None,
 ) -> None:
@@ -20,6 +19,29 @@ def report(
     from sweep.report import report as write_report
 
     print(write_report(location, out, metric, instance))
+
+
+def figures(
+    location: Location,
+    out: Annotated[
+        str, Option("--out", "-o", metavar="FOLDER", help="Where the files go; may be a URI.")
+    ] = "figures",
+    format: Annotated[str, Option(metavar="KIND", help="pdf, svg or png.")] = "pdf",
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A figure, a kind or a pattern: scaling, '*/berlin52'..."),
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        Option(metavar="ID", help="A setting to draw on each instance, by its id or label."),
+    ] = None,
+    metric: Metric = None,
+    instance: Instance = None,
+) -> None:
+    """Save the report's figures as PDF, SVG or PNG files, for a paper."""
+    from sweep.report import write_figures
+
+    print(*write_figures(location, out, format, metric, instance, only, setting), sep="\n")
 
 
 def serve(

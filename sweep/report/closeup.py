@@ -1,93 +1,161 @@
-"""A few settings on one instance, and the scale on which their results are drawn."""
+"""The close look at one instance: which settings it holds, and their figures."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sweep.analysis.ranking import Ranking
-from sweep.analysis.sample import Rows
-from sweep.report.style import PALETTE, plain
+from sweep.analysis.statistics import partition
+from sweep.analysis.traces import Traces
+from sweep.report import curves, drawings, outcomes
+from sweep.report.chart import Chart
+from sweep.report.content import Content, tolerating
+from sweep.report.featured import Featured
+from sweep.report.scaling_figures import time_to_solution
+from sweep.report.shortfall import Shortfall
+from sweep.verdict.comparison import Comparison
 
-LEADERS = 3
-OTHER_BUDGETS = 3
+SWITCHED = ("distributions", "convergence", "temperature", "acceptance", "hits", "restarts")
+"""The figures that draw the settings that the reader chose."""
+KINDS = (SWITCHED[0], "solution", *SWITCHED[1:], "tts")
+ALL_SHOWN_UP_TO, ALL_LISTED_UP_TO = 16, 32
+LEADERS, LOSERS, OTHER_BUDGETS = 3, 4, 3
+MOST_SOLUTION_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
-class Featured:
-    """One setting on one instance. It keeps its colour in every figure."""
+class Lineup:
+    """The settings that have results on an instance, as codes of the sample."""
 
-    label: str
-    setting_id: str
-    colour: str
-    verdict: str
-    runs: Rows
-    curves: dict[str, np.ndarray] | None
+    content: Content
+    instance: str
 
-    def line(self, **line: Any) -> dict[str, Any]:
-        """Return the properties of a line that stands for this setting."""
-        width = 3 if self.colour == PALETTE[0] else 1.6
-        return {
-            "name": plain(self.label),
-            "legendgroup": self.colour,
-            "mode": "lines",
-            "line": {"color": self.colour, "width": width} | line,
+    @cached_property
+    def alone(self) -> Comparison:
+        """The comparison that `--instance` gives."""
+        return self.content.comparison.on(self.instance)
+
+    @cached_property
+    def verdicts(self) -> dict[int, str]:
+        """The recommended setting, and then each budget's from best to worst, largest first."""
+        ranked = {
+            code: verdict
+            for ranking in self.alone.rankings[::-1]
+            for code, verdict in zip(
+                *(ranking.by_verdict.columns[name].tolist() for name in ("code", "verdict")),
+                strict=True,
+            )
         }
+        first = self.content.recommended
+        return {first: ranked[first]} | ranked if first in ranked else ranked
 
+    @cached_property
+    def leaders(self) -> list[int]:
+        largest = self.alone.rankings[-1].by_verdict.columns["code"]
+        return self.among([self.content.recommended, *largest[:LEADERS]])
 
-def featured_codes(rankings: list[Ranking]) -> list[int]:
-    """Choose the largest budget's leaders, losers down to its last, and other budgets' best."""
-    *smaller, largest = rankings
-    spare = max(OTHER_BUDGETS, len(PALETTE) - len(largest))
-    others = [ranking.columns["code"][0] for ranking in smaller[::-1][:spare]]
-    room = len(PALETTE) - len(others)
-    places = np.arange(len(largest))
-    if len(largest) > room:
-        losers = np.linspace(LEADERS - 1, len(largest) - 1, room - LEADERS + 1)[1:]
-        places = np.concatenate([places[:LEADERS], losers.round().astype(int)])
-    return [*largest.columns["code"][places], *others]
-
-
-@dataclass(frozen=True)
-class Shortfall:
-    """Distance from the target, or from the best value found, which suits a logarithmic axis."""
-
-    sign: float
-    reference: float
-    reference_name: str
-    relative: bool
-
-    @classmethod
-    def of(cls, best: np.ndarray, sign: float, target: float | None) -> "Shortfall":
-        found = sign * float(np.min(sign * best))
-        unbeaten = target is not None and sign * target <= sign * found
-        reference = target if target is not None and unbeaten else found
-        relative = bool(np.quantile(np.abs(best - reference), 0.25) < abs(reference) / 2)
-        return cls(sign, reference, "target" if unbeaten else "best found", relative)
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        distance = self.sign * (values - self.reference)
-        return distance / abs(self.reference) if self.relative else distance
+    @cached_property
+    def usual(self) -> list[int]:
+        """Those shown at first: the leaders, losers down to the last, and other budgets' best."""
+        if len(self.verdicts) <= ALL_SHOWN_UP_TO:
+            return list(self.verdicts)
+        *smaller, largest = (ranking.by_verdict.columns["code"] for ranking in self.alone.rankings)
+        places = np.linspace(min(LEADERS, len(largest)) - 1, len(largest) - 1, LOSERS + 1)
+        spare = max(OTHER_BUDGETS, LEADERS + LOSERS + 1 - len(largest))
+        others = [codes[0] for codes in smaller[::-1][:spare]]
+        return self.among([*self.leaders, *largest[places.round().astype(int)], *others])
 
     @property
-    def hover_format(self) -> str:
-        return ".3~p" if self.relative else ".4~g"
+    def listed(self) -> list[int]:
+        """Those that have a switch from the start."""
+        return list(self.verdicts) if len(self.verdicts) <= ALL_LISTED_UP_TO else self.usual
 
-    def axis(self, distances: np.ndarray) -> tuple[dict[str, Any], float]:
-        """Return an axis for these distances, and where it draws those that are 0."""
-        axis: dict[str, Any] = {
-            "title": f"gap to the {self.reference_name}",
-            "hoverformat": self.hover_format,
-        }
-        positive = distances[np.isfinite(distances) & (distances > 0)]
-        if not len(positive) or positive.max() < 12 * np.quantile(positive, 0.1):
-            return axis | {"tickformat": self.hover_format}, -np.inf
-        lowest = max(np.floor(np.log10(positive.min())), np.log10(positive.max()) // 1 - 14)
-        decades = np.arange(lowest, np.log10(positive.max()) + 1)
-        ticks = 10.0 ** decades[:: 1 + len(decades) // 7]
-        if len(decades) <= 4:
-            ticks = np.outer(ticks, (1, 3)).ravel()
-        labels = [f"{100 * tick:g}%" if self.relative else f"{tick:g}" for tick in ticks]
-        if (distances < ticks[0]).any():
-            labels[0] = f"≤ {labels[0]}"
-        return axis | {"type": "log", "tickvals": ticks.tolist(), "ticktext": labels}, ticks[0]
+    def at_most(self, count: int) -> list[int]:
+        """Return the usual ones, and then the best of the rest."""
+        return self.among(
+            list(dict.fromkeys([*self.usual, *self.verdicts]))[: max(count, len(self.usual))]
+        )
+
+    def among(self, codes: Collection[int | None]) -> list[int]:
+        """Return those of some settings that ran here, in order."""
+        wanted = set(codes)
+        return [code for code in self.verdicts if code in wanted]
+
+
+@dataclass(frozen=True)
+class Closeup:
+    lineup: Lineup
+    featured: dict[int, Featured]
+    charts: dict[str, Chart]
+    solution: str
+    faults: list[str]
+
+
+def _featured(lineup: Lineup, codes: list[int], traces: Traces) -> dict[int, Featured]:
+    content, rows = lineup.content, lineup.alone.sample.rows
+    positions = {rows.setting[chosen[0]]: chosen for chosen in partition(rows.setting)}
+    return {
+        code: Featured(
+            label=content.label(code),
+            setting_id=content.ids[code],
+            pen=content.pen(code),
+            verdict=lineup.verdicts[code],
+            is_recommended=code == content.recommended,
+            runs=rows.take(positions[code]),
+            curves=traces.of(lineup.instance, content.ids[code]),
+        )
+        for code in codes
+    }
+
+
+def _outcome_charts(lineup: Lineup, featured: list[Featured]) -> dict[str, Chart | None]:
+    sample, name = lineup.alone.sample, lineup.instance
+    values, code = sample.rows.values, sample.instances.index(name)
+    scores, sign = values["score"], sample.signs[code]
+    shortfall = Shortfall.of(scores, sign, sample.targets[code])
+    charts = {
+        "distributions": outcomes.distributions(featured, shortfall),
+        "hits": outcomes.hits(featured),
+        "restarts": outcomes.long_or_short(featured, shortfall),
+    }
+    if traced := [(setting, setting.curves) for setting in featured if setting.curves is not None]:
+        note = ""
+        if not np.array_equal(scores, values["best"]):
+            shortfall = Shortfall.of(values["best"], sign, np.nan)
+            note = " This is the cost that each setting anneals, not the score."
+        outside = [setting for setting in featured if not setting.counts_moves]
+        charts["convergence"] = curves.convergence(traced, outside, shortfall, note)
+        charts["temperature"] = curves.temperature(traced)
+        charts["acceptance"] = curves.acceptance(traced)
+    return charts
+
+
+def _shortened(solution: Any) -> str:
+    text = json.dumps(solution)
+    return text[:MOST_SOLUTION_CHARACTERS] + "…" * (len(text) > MOST_SOLUTION_CHARACTERS)
+
+
+def closeup(lineup: Lineup, codes: list[int], traces: Traces) -> Closeup:
+    """Draw some settings on an instance. What a damaged folder cannot give is noted."""
+    content, name = lineup.content, lineup.instance
+    featured = _featured(lineup, codes, traces)
+    drawn = _outcome_charts(lineup, list(featured.values()))
+    faults: list[str] = []
+    if best := content.bests.get(name):
+        code = content.codes.get(best["setting_id"])
+        found_by = f"setting {best['setting_id']}" if code is None else content.full_label(code)
+        with tolerating("The best solution is not drawn", content.results, faults):
+            drawn["solution"] = drawings.solution(content.results, best, found_by)
+    drawn["tts"] = time_to_solution(content, name)
+    # Labels leave out the budget only where there is one.
+    whole = content.subject(lineup.alone.rankings[0]) if content.has_one_budget else name
+    charts = {
+        f"{kind}/{name}": replace(chart, subject=whole if kind in SWITCHED else name)
+        for kind in KINDS
+        if (chart := drawn.get(kind))
+    }
+    solution = _shortened(best["solution"]) if best else ""
+    return Closeup(lineup, featured, charts, solution, faults)

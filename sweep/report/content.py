@@ -1,165 +1,121 @@
-"""Gather what a report shows."""
+"""A comparison, with what every part of its report shares: labels, colours and traces."""
 
-import json
 import os
-from dataclasses import dataclass
+import posixpath
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
-from sweep.analysis.diagnosis import Ailment, findings, summarise
-from sweep.analysis.statistics import partition
+from solvers.errors import InputError
+from sweep.analysis.columns import codes, numbers
+from sweep.analysis.costs import USABLE_SHARE
+from sweep.analysis.ranking import Ranking
 from sweep.analysis.traces import Traces, read_traces
-from sweep.report import curves, drawings, outcomes, overview
-from sweep.report.closeup import Featured, Shortfall, featured_codes
-from sweep.report.style import PALETTE
-from sweep.results import Results
-from sweep.verdict.comparison import Comparison, compare
-from sweep.verdict.wording import short_label
+from sweep.report.progress import progress
+from sweep.report.style import Pen
+from sweep.results import Results, load
+from sweep.store.folder import Folder
+from sweep.verdict.comparison import compare
+from sweep.verdict.scaling import Scaling, has_scaling, scaling_of
+from sweep.verdict.wording import ranking_name, short_label
 
-MOST_TABLE_ROWS = 500
-MOST_INSTANCES = 12
-MOST_BUDGETS_DRAWN = 4
-MOST_DIAGNOSED_CELLS = 10_000
-MOST_SOLUTION_CHARACTERS = 2000
+NO_TRACES = Traces([], np.zeros(0, dtype=int), {})
 
 
-@dataclass(frozen=True)
-class InstanceView:
-    name: str
-    featured: list[tuple[Featured, list[Ailment]]]
-    figures: dict[str, go.Figure]
-    solution: str
+def folder_name(folder: Folder) -> str:
+    """Return the last part of a path. The rest, and a URI's options, stay off a shared page."""
+    return posixpath.basename(posixpath.normpath(folder.root or "/"))
 
 
-@dataclass(frozen=True)
+@contextmanager
+def tolerating(loss: str, results: Results, faults: list[str]) -> Iterator[None]:
+    """Note a file that is missing or damaged, which costs a report only the part that needs it."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        reason, folder = str(error), results.folder
+        for path in (folder.describe(""), folder.path("")):
+            reason = reason.replace(path, "")
+        if (fault := f"{loss}: {reason}") not in faults:
+            faults.append(fault)
+
+
 class Content:
-    comparison: Comparison
-    rows_per_budget: int
-    diagnoses: dict[str, str]
-    overview: list[dict[str, go.Figure]]
-    instances: list[InstanceView]
-    tuning: dict[str, go.Figure]
+    def __init__(
+        self,
+        results: Results | str | os.PathLike[str],
+        metric: str | None = None,
+        instance: str | None = None,
+    ) -> None:
+        self.results = load(results)
+        self.progress = progress(self.results)  # before the rows, so no verdict is final too soon
+        self.comparison = comparison = compare(self.results, metric=metric, instance=instance)
+        self.sample, self.main = comparison.sample, comparison.main
+        self.ids: list[str] = self.sample.settings["setting_id"].tolist()
+        self.codes = {setting_id: code for code, setting_id in enumerate(self.ids)}
+        #: The instances that have results.
+        self.instances = [self.sample.instances[code] for code in self.sample.present]
+        self.faults: list[str] = []
 
+    @property
+    def recommended(self) -> int | None:
+        """The setting that the sentence is about."""
+        if self.main is None or self.main.columns["usable"][0] < USABLE_SHARE:
+            return None
+        return int(self.main.columns["code"][0])
 
-def _drawn(candidates: dict[str, go.Figure | None]) -> dict[str, go.Figure]:
-    return {name: drawn for name, drawn in candidates.items() if drawn is not None}
+    @cached_property
+    def is_decided(self) -> bool:
+        """Whether the work has ended and tells which setting to use."""
+        if self.progress.state != "finished" or self.main is None or self.recommended is None:
+            return False
+        return bool(self.comparison.recommendation or self.main.count("worse"))
 
+    def full_label(self, code: int) -> str:
+        return self.sample.settings["setting"][code]
 
-def _overview(comparison: Comparison) -> list[dict[str, go.Figure]]:
-    """Draw each budget, largest first. The first gets plain names, and others name/steps."""
-    drawn: list[dict[str, go.Figure]] = []
-    for ranking in comparison.rankings[::-1][:MOST_BUDGETS_DRAWN]:
-        suffix = f"/{ranking.budget or 'default'}" if any(drawn) else ""
-        candidates = {"ranking": overview.intervals, "heatmap": overview.heat_map}
-        kinds = candidates.items() if len(ranking) > 1 else ()
-        drawn.append(_drawn({kind + suffix: draw(comparison, ranking) for kind, draw in kinds}))
-    return drawn
+    def label(self, code: int) -> str:
+        """Return a label without what all settings share."""
+        label = self.full_label(code)
+        return short_label(label, self.main) if self.main and self.has_one_budget else label
 
+    @property
+    def has_one_budget(self) -> bool:
+        return len(self.sample.budgets) == 1
 
-def _featured(
-    comparison: Comparison, name: str, rows: np.ndarray, traces: Traces
-) -> list[Featured]:
-    sample, rankings = comparison.sample, comparison.by_instance[name]
-    labels = sample.settings["setting"]
-    verdicts = {
-        code: verdict
-        for ranking in rankings
-        for code, verdict in zip(ranking.columns["code"], ranking.columns["verdict"], strict=True)
-    }
-    return [
-        Featured(
-            label=short_label(labels[code], rankings[0]) if len(rankings) == 1 else labels[code],
-            setting_id=sample.settings["setting_id"][code],
-            colour=colour,
-            verdict=verdicts[code],
-            runs=sample.rows.take(rows[sample.rows.setting[rows] == code]),
-            curves=traces.of(name, sample.settings["setting_id"][code]),
-        )
-        for code, colour in zip(featured_codes(rankings), PALETTE, strict=False)
-    ]
+    def subject(self, ranking: Ranking) -> str:
+        """Name a ranking's instances, its budget and what its labels leave out."""
+        return ", ".join([ranking_name(self.sample, ranking), *ranking.shared])
 
+    def colours(self, setting_ids: Iterable[str]) -> list[str]:
+        return [self.pen(self.codes[name]).colour for name in setting_ids]
 
-def _instance_figures(
-    featured: list[Featured], shortfall: Shortfall
-) -> dict[str, go.Figure | None]:
-    traced = [(setting, setting.curves) for setting in featured if setting.curves is not None]
-    return {
-        "distributions": outcomes.distributions(featured, shortfall),
-        "solution": None,
-        "convergence": curves.convergence(traced, shortfall) if traced else None,
-        "temperature": curves.temperature(traced) if traced else None,
-        "acceptance": curves.acceptance(traced) if traced else None,
-        "hits": outcomes.hits(featured),
-        "restarts": outcomes.long_or_short(featured, shortfall),
-    }
+    def pen(self, code: int) -> Pen:
+        return Pen.numbered(self._arrivals[self.ids[code]])
 
+    @cached_property
+    def _arrivals(self) -> dict[str, int]:
+        """Number the settings as their first results were stored, which later rows leave be."""
+        table = self.results.read(["setting_id", "best"])
+        position, ids = codes(table, "setting_id")
+        used, first = np.unique(position[~np.isnan(numbers(table, "best"))], return_index=True)
+        ordered = (ids[i] for i in used[np.argsort(first)] if ids[i] in self.codes)
+        return {name: number for number, name in enumerate(dict.fromkeys([*ordered, *self.ids]))}
 
-def _tuning(results: Results) -> dict[str, go.Figure]:
-    if "tuning" not in results.manifest:
+    def traces(self, wanted: Iterable[int]) -> Traces:
+        with tolerating("No curves are drawn", self.results, self.faults):
+            return read_traces(self.results, [self.ids[code] for code in set(wanted)])
+        return NO_TRACES
+
+    @cached_property
+    def bests(self) -> dict[str, dict[str, Any]]:
+        with tolerating("No solutions are drawn", self.results, self.faults):
+            return {best["instance"]: best for best in self.results.best()}
         return {}
-    from sweep.report.tuning_figures import tuning_figures  # Imports Optuna.
 
-    return tuning_figures(results)
-
-
-def _shortened(solution: Any) -> str:
-    text = json.dumps(solution)
-    return text[:MOST_SOLUTION_CHARACTERS] + "…" * (len(text) > MOST_SOLUTION_CHARACTERS)
-
-
-def gather(comparison: Comparison) -> Content:
-    results, sample, rankings = comparison.results, comparison.sample, comparison.rankings
-    ids = sample.settings["setting_id"]
-    groups = partition(sample.rows.instance)
-    names = [sample.instances[sample.rows.instance[rows[0]]] for rows in groups]
-    rows_per_budget = max(2 * MOST_TABLE_ROWS // max(len(rankings), 2), 50)
-
-    shown = names[:MOST_INSTANCES]
-    diagnosed = min(rows_per_budget, MOST_DIAGNOSED_CELLS // max(len(names) * len(rankings), 1))
-    wanted = {code for name in shown for code in featured_codes(comparison.by_instance[name])}
-    wanted |= {
-        code for ranking in rankings for code in ranking.by_verdict.columns["code"][:diagnosed]
-    }
-    traces = read_traces(results, ids[sorted(wanted)].tolist())
-    found = findings(sample, traces)
-
-    bests = {best["instance"]: best for best in results.best()}
-    labels = dict(zip(ids, sample.settings["setting"], strict=True))
-    views = []
-    for name, rows in zip(shown, groups, strict=False):
-        featured = _featured(comparison, name, rows, traces)
-        sign = sample.signs[sample.instances.index(name)]
-        target = results.manifest["instances"][name]["target"]
-        shortfall = Shortfall.of(sample.rows.values["best"][rows], sign, target)
-        candidates = _instance_figures(featured, shortfall)
-        if best := bests.get(name):
-            found_by = labels.get(best["setting_id"], f"setting {best['setting_id']}")
-            candidates["solution"] = drawings.solution(results, best, found_by)
-        views.append(
-            InstanceView(
-                name=name,
-                featured=[(one, found.get((name, one.setting_id), [])) for one in featured],
-                figures={f"{kind}/{name}": drawn for kind, drawn in _drawn(candidates).items()},
-                solution=_shortened(best["solution"]) if best else "",
-            )
-        )
-    diagnoses = summarise(found, set(names))
-    return Content(
-        comparison, rows_per_budget, diagnoses, _overview(comparison), views, _tuning(results)
-    )
-
-
-def figures(
-    results: Results | str | os.PathLike[str],
-    metric: str | None = None,
-    instance: str | None = None,
-) -> dict[str, go.Figure]:
-    """Return the report's figures by name: "ranking", "heatmap", "convergence/INSTANCE" and so on.
-
-    A figure that has nothing to show is left out. `metric` and `instance` are as in `compare`.
-    """
-    content = gather(compare(results, metric=metric, instance=instance))
-    groups = [*content.overview, content.tuning, *(view.figures for view in content.instances)]
-    return {name: drawn for group in groups for name, drawn in group.items()}
+    @cached_property
+    def scaling(self) -> Scaling | None:
+        return scaling_of(self.comparison) if has_scaling(self.comparison) else None

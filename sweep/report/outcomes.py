@@ -1,13 +1,16 @@
 """Figures of how the runs on one instance ended."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from sweep.analysis.statistics import expected_best
-from sweep.report.closeup import Featured, Shortfall
-from sweep.report.style import faded, figure, labelled_rows, moves_axis, plain
+from sweep.report.chart import Chart, rounded
+from sweep.report.featured import Featured
+from sweep.report.shortfall import Shortfall
+from sweep.report.style import faded, labelled_rows, log_axis, titled
+from sweep.text import percent
 
-MOST_POINTS = 200
+MOST_POINTS = 101
+_SHORTEST_SECONDS = 1e-7
 
 
 def _thinned(count: int) -> np.ndarray:
@@ -15,101 +18,101 @@ def _thinned(count: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int)
 
 
-def distributions(featured: list[Featured], shortfall: Shortfall) -> go.Figure:
-    distances = [np.sort(shortfall(setting.runs.values["best"])) for setting in featured]
+def distributions(featured: list[Featured], shortfall: Shortfall) -> Chart:
+    distances = [np.sort(shortfall(s.scores[np.isfinite(s.scores)])) for s in featured]
     axis, floor = shortfall.axis(np.concatenate(distances))
-    traces = []
+    boxes, labels = [], {}
     for row, (setting, distance) in enumerate(zip(featured, distances, strict=True)):
-        distance = np.maximum(distance, floor)
-        low, median, high = np.quantile(distance, [0.25, 0.5, 0.75])
-        dots = distance[_thinned(len(distance))]
-        # Multiples of the golden ratio scatter evenly, and the same way every time.
-        jitter = (np.arange(len(dots)) * 0.618 % 1 - 0.5) * 0.26
-        shared = {"name": plain(setting.label), "legendgroup": setting.colour}
-        traces += [
-            go.Scatter(
-                x=[low, high, high, low, low, None, median, median],
-                y=row + np.array([-1, -1, 1, 1, -1, 0, -1, 1]) * 0.17 + 0.04,
-                mode="lines",
-                line={"color": setting.colour, "width": 1.2},
-                hoverinfo="skip",
-                **shared,
-            ),
-            go.Scatter(
-                x=dots,
-                y=(row + jitter + 0.04).astype(np.float32),
-                mode="markers",
-                marker={"color": faded(setting.colour, 0.5), "size": 5},
+        share, colour = setting.feasible_share, setting.pen.colour
+        labels[setting.setting_id] = setting.label + f" ({percent(share, 2)} feasible)" * (
+            share < 1
+        )
+        dots = {"boxpoints": "all", "pointpos": 0, "jitter": 0.8, "hoveron": "points"}
+        box = {"type": "box", "orientation": "h", "y0": row, "width": 0.32, "whiskerwidth": 0}
+        boxes.append(
+            setting.trace(
+                x=rounded(np.maximum(distance, floor)[_thinned(len(distance))], 5),
+                line={"color": colour, "width": 1.2},
+                marker={"color": faded(colour, 0.5), "size": 5},
+                fillcolor=faded(colour, 0.08),
                 hoverinfo="x",
-                **shared,
-            ),
-        ]
+                **box | dots,
+            )
+        )
+    run = "feasible restart" if any(s.feasible_share < 1 for s in featured) else "restart"
     thinned = max(map(len, distances)) > MOST_POINTS
-    dot = f"Dots are {MOST_POINTS} evenly spaced quantiles" if thinned else "Each dot is a restart"
-    return figure(
+    dot = f"Each dot is a percentile of the {run}s" if thinned else f"Each dot is a {run}"
+    return Chart(
         "Where the runs ended",
         f"{dot}; a box spans the middle half and marks the median. Left is better.",
-        traces,
-        xaxis=axis,
-        **labelled_rows([setting.label for setting in featured]),
+        boxes,
+        {"xaxis": axis, "showlegend": False} | labelled_rows(labels),
     )
 
 
-def hits(featured: list[Featured]) -> go.Figure | None:
-    """Draw the share of runs that had hit the target after each number of moves."""
+def _effort(featured: list[Featured]) -> tuple[str, str, str, float]:
+    """Return a unit that all have, its columns up to a hit and for a whole run, and its least."""
+    if all(setting.counts_moves for setting in featured):
+        return "moves", "moves", "steps_done", 1.0
+    return "CPU seconds", "time", "seconds", _SHORTEST_SECONDS
+
+
+def hits(featured: list[Featured]) -> Chart | None:
+    """Draw the share of runs that had hit the target after each amount of effort."""
     if not any(setting.runs.values["hit"].any() for setting in featured):
         return None
-    reached = [np.sort(s.runs.values["moves"][s.runs.values["hit"] > 0]) for s in featured]
-    start = max(min(moves[0] for moves in reached if len(moves)) / 2, 1)
-    traces = []
-    for setting, moves in zip(featured, reached, strict=True):
-        chosen, count = _thinned(len(moves)), len(setting.runs)
-        end = setting.runs.values["steps"].max()
-        x = np.maximum([start, *moves[chosen], end], start)
-        y = np.array([0, *(chosen + 1), len(moves)]) / count
-        traces.append(go.Scatter(x=x, y=y, **setting.line(shape="hv")))
-    return figure(
+    unit, to_hit, whole, least = _effort(featured)
+    reached = [np.sort(s.runs.values[to_hit][s.runs.values["hit"] > 0]) for s in featured]
+    start = max(min(spent[0] for spent in reached if len(spent)) / 2, least)
+    lines = []
+    for setting, spent in zip(featured, reached, strict=True):
+        chosen, values = _thinned(len(spent)), setting.runs.values
+        end = np.fmax(values[whole], values["steps"] if unit == "moves" else 0).max()
+        x = np.maximum([start, *spent[chosen], end], start)
+        y = np.array([0, *(chosen + 1), len(spent)]) / len(setting.runs)
+        lines.append(setting.line(rounded(x, 5), y, shape="hv"))
+    return Chart(
         "Reaching the target",
         "The share of restarts that had hit the target by then. Higher and further left is better.",
-        traces,
-        xaxis=moves_axis("moves", start, max(trace.x[-1] for trace in traces)),
-        yaxis={"title": "runs that hit", "tickformat": ".0%", "range": [-0.03, 1.03]},
+        lines,
+        {
+            "xaxis": log_axis(unit, start, max(line["x"][-1] for line in lines)),
+            "yaxis": titled("runs that hit") | {"tickformat": ".0%", "range": [-0.03, 1.03]},
+        },
     )
 
 
-def long_or_short(featured: list[Featured], shortfall: Shortfall) -> go.Figure | None:
-    """Draw the expected best of several restarts against the moves that they cost together."""
+def long_or_short(featured: list[Featured], shortfall: Shortfall) -> Chart | None:
+    """Draw the expected best of several restarts against the effort that they cost together."""
+    unit, _, whole, least = _effort(featured)
+    featured = [setting for setting in featured if setting.feasible_share]
     curves = []
     for setting in featured:
-        values, count = setting.runs.values, len(setting.runs)
+        distance = shortfall(setting.scores[np.isfinite(setting.scores)])
         # The best of nearly all the restarts would rest on a single run.
-        draws = np.unique(np.geomspace(1, max(count // 2, 1), 10).round().astype(int))
-        distance = np.sort(shortfall(values["best"]))
+        draws = np.unique(np.geomspace(1, max(len(distance) // 2, 1), 10).round().astype(int))
         expected = np.array([expected_best(distance, k) for k in draws])
-        curves.append((draws, draws * max(values["steps_done"].mean(), 1), expected))
-    if max(len(draws) for draws, _, _ in curves) < 2:
+        # The infeasible restarts are paid for too.
+        each = max(setting.runs.values[whole].mean(), least) / setting.feasible_share
+        curves.append((draws, draws * each, expected))
+    if max((len(draws) for draws, _, _ in curves), default=0) < 2:
         return None
     _, totals, expectations = map(np.concatenate, zip(*curves, strict=True))
     # An expectation far below any gap that a run had only says that the target is hit.
-    gaps = shortfall(np.concatenate([setting.runs.values["best"] for setting in featured]))
+    gaps = shortfall(np.concatenate([setting.scores for setting in featured]))
     resolution = gaps.min(where=gaps > 0, initial=np.inf) / 10
     axis, floor = shortfall.axis(np.where(expectations < resolution, 0.0, expectations))
-    traces = [
-        go.Scatter(
-            x=moves,
-            y=np.maximum(expected, floor),
-            hovertext=[f"best of {k:,}" for k in draws],
-            marker={"size": 5},
-            **setting.line() | {"mode": "lines+markers"},
-        )
-        for setting, (draws, moves, expected) in zip(featured, curves, strict=True)
+    lines = [
+        setting.line(rounded(spent), rounded(np.maximum(expected, floor)))
+        | {"mode": "lines+markers", "marker": {"size": 5}}
+        | {"hovertext": [f"best of {k:,}" for k in draws]}
+        for setting, (draws, spent, expected) in zip(featured, curves, strict=True)
     ]
-    one_budget = len({setting.runs.values["steps"][0] for setting in featured}) == 1
-    return figure(
+    run = "feasible restarts" if any(s.feasible_share < 1 for s in featured) else "restarts"
+    effort = log_axis(f"{unit} of all restarts together", totals.min(), totals.max())
+    return Chart(
         "Few long runs or many short ones",
-        "The expected best of 1, 2, 3… restarts. For a total number of moves, take the lowest line."
-        + (" Sweep over steps to see longer runs here." if one_budget else ""),
-        traces,
-        xaxis=moves_axis("moves of all restarts together", totals.min(), totals.max()),
-        yaxis=axis,
+        f"The expected best of 1, 2, 3… {run}. For a given total of {unit}, take the lowest line.",
+        lines,
+        {"xaxis": effort, "yaxis": axis},
     )

@@ -1,166 +1,149 @@
-"""Figures of a whole ranking: its intervals, and a heat map of two factors."""
+"""Figures of a whole ranking: each setting's distance from the leader, and their profile."""
 
-import json
-import re
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
-from sweep.analysis.factors import NOT_SET, written
+from sweep.analysis.profile import performance_profile
 from sweep.analysis.ranking import Ranking
-from sweep.analysis.statistics import Pairing, percentile_ranks
-from sweep.report.style import INK, MUTED, VERDICT_COLOURS, figure, labelled_rows, plain
-from sweep.verdict.comparison import Comparison
-from sweep.verdict.tables import mean_and_interval, write_mean
-from sweep.verdict.wording import budget_name, short_label
+from sweep.report.chart import Chart, rounded
+from sweep.report.content import Content
+from sweep.report.style import GREY, MUTED, inert, labelled_rows, log_axis, titled
+from sweep.text import counted, percent
+from sweep.verdict.tables import behind_and_interval, mean_and_interval
+from sweep.verdict.wording import short_label
 
 MOST_ROWS = 10
-MOST_LEVELS = 60
-MOST_LABELLED_COLUMNS = 6
-_DEFAULT_NAMED_BY = {"schedule": "schedule", "t0": "t0_method"}
+VERDICT_MARKS: dict[str, dict[str, Any]] = {
+    "best": {"symbol": "star", "size": 14},
+    "tied": {"symbol": "circle", "size": 9},
+    "worse": {"symbol": "circle-open", "size": 9, "line": {"width": 1.6}},
+}
 
 
-def intervals(comparison: Comparison, ranking: Ranking) -> go.Figure:
-    """Draw the leading settings' means with their intervals."""
-    records = comparison.records(ranking, MOST_ROWS)
-    mean = ranking.columns["mean"][:MOST_ROWS]
-    low, high = (ranking.columns[end][:MOST_ROWS] for end in ("ci_low", "ci_high"))
-    low, high = (np.where(np.isfinite(low + high), end, mean) for end in (low, high))
-    # One far-off loser must not squeeze the contenders into a point.
-    near = np.abs(mean - mean[0]) <= 6 * np.median(np.abs(mean - mean[0]) + high - low)
-    left, right = low[near].min(), high[near].max()
-    pad = 0.08 * (right - left) or 0.01 * abs(right) or 0.01
-    shown = mean.clip(left - pad / 2, right + pad / 2)
-    beyond = np.sign(mean - shown).astype(int)
-
-    bound = ranking.is_lower_bound
-    traces = []
-    for row, record in enumerate(records):
-        colour, (value, interval) = (
-            VERDICT_COLOURS[record["verdict"]],
-            mean_and_interval(ranking, record),
-        )
-        bars = {"array": [high[row] - mean[row]], "arrayminus": [mean[row] - low[row]]}
-        symbol = ("circle", "triangle-right", "triangle-left")[beyond[row] or int(bound[row])]
-        traces.append(
-            go.Scatter(
-                x=[shown[row]],
-                y=[row],
-                name=plain(record["setting"]),
-                mode="markers+text" if beyond[row] or bound[row] else "markers",
-                text=[plain(value)],
-                textposition="middle right" if beyond[row] < 0 else "middle left",
-                textfont={"size": 11, "color": MUTED},
-                marker={"color": colour, "size": 10, "symbol": symbol},
-                error_x=None
-                if beyond[row]
-                else bars | {"color": colour, "width": 0, "thickness": 3},
-                hovertext=[plain(f"{record['verdict']}: {value} ({interval})")],
-                hoverinfo="text",
-            )
-        )
-    axis: dict[str, Any] = {"title": ranking.metric.title, "range": [left - pad, right + pad]}
+def metric_axis(ranking: Ranking, title: str) -> dict[str, Any]:
     if ranking.in_percent:
-        axis["tickformat"] = ".3~p"
-    elif ranking.metric.in_problem_units:
-        axis["tickformat"] = ",.8~g"
-    return figure(
-        f"The leaders at {budget_name(ranking)}",
-        "Means with 95% intervals. Green is best, blue is tied with it, grey is worse.",
+        return titled(title) | {"tickformat": ".3~p"}
+    return titled(title) | ({"tickformat": ",.8~g"} if ranking.metric.in_problem_units else {})
+
+
+def reach(distances: np.ndarray) -> float:
+    """Return how far an axis goes: a far-off loser must not squeeze the contenders to a point."""
+    distances = distances[np.isfinite(distances) & (distances > 0)]
+    return distances[distances <= 6 * np.median(distances)].max() if len(distances) else 0.0
+
+
+def outcome(ranking: Ranking, record: dict[str, Any]) -> str:
+    """Write a row's mean, and the share of its runs that count if some do not."""
+    share = record.get("feasible")
+    if share == 0:
+        return "never feasible"
+    mean = mean_and_interval(ranking, record)[0]
+    return mean if share in (None, 1) else f"{mean}, {percent(share, 2)} feasible"
+
+
+def intervals(content: Content, ranking: Ranking) -> Chart:
+    """Draw how far the leading settings are behind the first, which the verdicts rest on."""
+    ranking, is_ratio = ranking.by_verdict, ranking.behind_unit == "ratio"
+    records = content.comparison.records(ranking, MOST_ROWS)
+    ends = np.array([ranking.columns[f"behind{end}"][:MOST_ROWS] for end in ("", "_low", "_high")])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        behind, low, high = np.log10(ends) if is_ratio else ends
+    right = reach(np.fmax(behind, np.where(np.isfinite(high), high, np.nan)))
+    left = -reach(-np.fmin(behind, np.where(np.isfinite(low), low, np.nan)))
+    pad = 0.06 * (right - left) or 0.1
+    left, right = left - pad, right + pad
+
+    def placed(value: Any) -> Any:
+        value = np.clip(value, left + pad / 2, right - pad / 2)
+        return 10**value if is_ratio else value
+
+    traces = []
+    for row, (code, record) in enumerate(zip(ranking.columns["code"], records, strict=False)):
+        colour, (distance, interval) = (
+            content.pen(code).colour,
+            behind_and_interval(ranking, record),
+        )
+        said = outcome(ranking, record) + f"; behind by {distance} ({interval})" * bool(row)
+        shared = {"name": inert(record["setting"]), "showlegend": False}
+        is_beyond = not behind[row] <= right
+        if not np.isnan(low[row]) and low[row] < right:
+            bar = placed(np.array([low[row], np.nan_to_num(high[row], nan=right)]))
+            line = {"mode": "lines", "line": {"color": colour, "width": 2.5}, "hoverinfo": "skip"}
+            traces.append(shared | line | {"x": bar, "y": [row, row]})
+        mark = {"symbol": "triangle-right", "size": 10} if is_beyond else {}
+        traces.append(
+            shared
+            | {
+                "x": [placed(right if is_beyond else behind[row])],
+                "y": [row],
+                "mode": "markers+text" if is_beyond else "markers",
+                "text": [inert(outcome(ranking, record) if np.isnan(behind[row]) else distance)],
+                "textposition": "top left",
+                "textfont": {"size": 11, "color": MUTED},
+                "marker": VERDICT_MARKS[record["verdict"]] | mark | {"color": colour},
+                "hovertext": [inert(f"{record['verdict']}: {said}")],
+                "hoverinfo": "text",
+            }
+        )
+    title = ranking.metric.title
+    if is_ratio:
+        axis = log_axis(f"{title}, as a multiple of the leader's", 10**left, 10**right)
+    elif ranking.behind_unit == "sigma":
+        axis = titled("behind the leader, in standard deviations of a restart")
+    else:
+        axis = metric_axis(ranking, f"behind the leader in {title}")
+    labels = {
+        record["setting_id"]: short_label(record["setting"], ranking)
+        + (f" ({percent(share, 2)} feasible)" if (share := record.get("feasible") or 1) < 1 else "")
+        for record in records
+    }
+    level = {"type": "line", "x0": ranking.level, "x1": ranking.level, "y0": 0, "y1": 1}
+    level |= {"yref": "paper", "layer": "below", "line": {"color": GREY, "width": 1}}
+    some = f"The first {len(records)} of {len(ranking):,}. " * (len(ranking) > len(records))
+    return Chart(
+        "Behind the leader",
+        f"{some}A star marks the leader, a full dot a tied setting, and a ring a worse one, "
+        "whose 95% interval lies wholly right of the leader.",
         traces,
-        xaxis=axis,
-        **labelled_rows([short_label(record["setting"], ranking) for record in records]),
+        {"xaxis": axis | {"range": [left, right]}, "shapes": [level]} | labelled_rows(labels),
+        content.subject(ranking),
     )
 
 
-def _natural(label: str) -> list[Any]:
-    """Order the numbers within labels by value."""
-    parts = re.split(r"(\d+\.?\d*(?:e[-+]?\d+)?)", label)
-    return [float(part) if position % 2 else part for position, part in enumerate(parts)]
-
-
-def _factors(comparison: Comparison, ranking: Ranking) -> dict[str, list[str]]:
-    """Return each setting's level of the keys that vary, the schedule and T0 first."""
-    settings, code = comparison.sample.settings, ranking.columns["code"]
-    specs = [json.loads(text) for text in settings["setting_spec"][code]]
-    keys = dict.fromkeys([*_DEFAULT_NAMED_BY, *sorted({key for spec in specs for key in spec})])
-    factors = {}
-    for key in keys:
-        column = _DEFAULT_NAMED_BY.get(key)
-        defaults = settings[column][code] if column else [NOT_SET] * len(code)
-        levels = [written(spec.get(key, name)) for spec, name in zip(specs, defaults, strict=True)]
-        if 1 < len(set(levels)) <= MOST_LEVELS:
-            factors[key] = levels
-    return factors
-
-
-def _axis(key: str, levels: list[str], separator: str) -> tuple[np.ndarray, list[str], str]:
-    """Return each level's position, the tick labels and the axis title."""
-    names = sorted(set(levels), key=_natural)
-    position = {name: index for index, name in enumerate(names)}
-    stem = names[0].partition("=")[0] + "="
-    if all(name.startswith(stem) and name.count("=") == 1 for name in names):
-        key = stem.removesuffix("=").replace("(", " ")
-        names = [name.removeprefix(stem).removesuffix(")") for name in names]
-    ticks = [plain(name).replace("(", separator).replace(")", "") for name in names]
-    ticks = [tick.replace("alpha=", "α=") for tick in ticks]
-    return np.array([position[level] for level in levels]), ticks, plain(key)
-
-
-def heat_map(comparison: Comparison, ranking: Ranking) -> go.Figure | None:
-    """Cross two factors, by preference the schedule with its α and the T0 method."""
-    factors = _factors(comparison, ranking)
-    if len(factors) < 2:
+def profile(content: Content, ranking: Ranking) -> Chart | None:
+    """Draw for each setting the share of instances on which it is within a factor of the best."""
+    if len(ranking.instances) < 2:
         return None
-    down, across = list(factors)[:2]
-    row, row_ticks, row_title = _axis(down, factors[down], " ")
-    column, column_ticks, column_title = _axis(across, factors[across], "<br>")
-    grid = Pairing(row, column, np.zeros_like(row))
-    means = grid.means(ranking.columns["mean"])
-    filled = ~np.isnan(means)
-    if filled.sum() == max(filled.shape):  # The factors are not crossed.
+    found = performance_profile(ranking)
+    ratios = np.sort(found.ratios[:MOST_ROWS], axis=1)
+    if not np.isfinite(ratios).any():
         return None
-    bounds = grid.sums(ranking.is_lower_bound) > 0
-
-    # Colour follows the order, which a few terrible cells cannot flatten.
-    keys = np.where(bounds, np.inf, ranking.sign * means)[filled]
-    shade = np.full(means.shape, np.nan)
-    shade[filled] = 1 - percentile_ranks(keys, np.zeros(len(keys), dtype=int))
-    write = write_mean(ranking, comparison.records(ranking, 1)[0])
-    text = np.full(means.shape, "", dtype=object)
-    text[filled] = [write(mean) for mean in means[filled]]
-    text[bounds] = "&gt; " + text[bounds]
-    labelled = len(column_ticks) <= MOST_LABELLED_COLUMNS
-    places = [[f"{one} × {other}" for other in column_ticks] for one in row_ticks]
-
-    def ticks(labels: list[str], title: str) -> dict[str, Any]:
-        step = 1 + (len(labels) - 1) // 25
-        placed = {"tickvals": list(range(0, len(labels), step)), "ticktext": labels[::step]}
-        return placed | {"title": title, "showgrid": False, "showline": False}
-
-    others = " Each cell averages the other factors." if grid.counts.max() > 1 else ""
-    outline = {"x0": column[0] - 0.5, "x1": column[0] + 0.5, "y0": row[0] - 0.5, "y1": row[0] + 0.5}
-    return figure(
-        f"{row_title[0].upper()}{row_title[1:]} against {column_title}",
-        f"The {ranking.metric.title}. Darker is better; the best setting is framed.{others}",
-        [
-            go.Heatmap(
-                z=shade,
-                text=text.tolist(),
-                customdata=places,
-                texttemplate="%{text}" if labelled else None,
-                hovertemplate="%{customdata}: %{text}<extra></extra>",
-                hoverongaps=False,
-                colorscale=[[0, "#f8f8f4"], [0.6, "#bfe5d6"], [1, "#2fb08a"]],
-                textfont={"color": INK},
-                showscale=False,
-                xgap=2,
-                ygap=2,
-            )
-        ],
-        xaxis=ticks(column_ticks, column_title),
-        yaxis=ticks(row_ticks, row_title) | {"autorange": "reversed"},
-        shapes=[outline | {"type": "rect", "line": {"color": INK, "width": 2}}],
-        height=max(340, 90 + 38 * min(len(ranking), MOST_ROWS), 110 + 16 * len(row_ticks)),
+    largest = ratios[np.isfinite(ratios)].max()
+    end = largest**1.06 if largest > 1 else 2.0
+    lines = []
+    for code, row in zip(ranking.columns["code"], ratios, strict=False):
+        solved, pen = row[np.isfinite(row)], content.pen(code)
+        x = np.unique([1.0, *solved, end])
+        lines.append(
+            {
+                "name": inert(short_label(content.full_label(code), ranking)),
+                "x": rounded(x, 5),
+                "y": np.searchsorted(solved, x, side="right") / len(row),
+                "mode": "lines",
+                "line": pen.line(3.2 if code == content.recommended else 1.7, shape="hv"),
+            }
+        )
+    some = f" The first {len(lines)} of {counted(len(ranking), 'setting')}."
+    share = titled("share of instances") | {"tickformat": ".0%", "range": [-0.03, 1.03]}
+    return Chart(
+        "Performance profile",
+        "The share of instances on which a setting is within a factor of the best one there. "
+        "Higher and further left is better." + some * (len(ranking) > len(lines)),
+        lines,
+        {
+            "xaxis": log_axis(found.title, 1, end) if end > 3 else titled(found.title),
+            "yaxis": share,
+        },
+        content.subject(ranking),
     )

@@ -9,7 +9,7 @@ import socket
 import sys
 import threading
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,12 +20,13 @@ from plotly.offline import get_plotlyjs
 from werkzeug.exceptions import HTTPException
 
 from solvers.errors import InputError
-from sweep.report.page import folder_name, render, report_page
-from sweep.results import find, load
+from sweep.report.content import Content, folder_name
+from sweep.report.page import live_closeup, render, report_page
+from sweep.report.progress import progress
+from sweep.results import Results, find, load
 from sweep.store.folder import Folder
-from sweep.verdict.comparison import compare
 
-PAGES_KEPT = 8
+SWEEPS_KEPT, CLOSEUPS_KEPT = 4, 8
 _ADDRESS = re.compile(r"([\d.]+|\[[\da-f:.]+\])(:\d+)?")
 
 
@@ -43,16 +44,31 @@ def _listed(root: str, name: str) -> dict[str, Any]:
     """Describe a sweep. One that cannot be read is listed with the reason."""
     try:
         results = load(_location(root, name))
-        status = results.status()
+        updated, how_far = results.status().updated, progress(results)
     except (InputError, OSError) as error:
-        return {"name": name, "status": None, "error": str(error), "updated": 0}
+        return {"name": name, "progress": None, "error": str(error), "updated": 0}
     return {
         "name": name,
-        "status": status,
+        "progress": how_far,
         "instances": list(results.manifest["instances"]),
-        "updated": status.updated,
-        "when": datetime.fromtimestamp(status.updated, UTC).astimezone().strftime("%b %d, %H:%M"),
+        "updated": updated,
+        "when": datetime.fromtimestamp(updated, UTC).astimezone().strftime("%b %d, %H:%M"),
     }
+
+
+def _version(results: Results) -> tuple[Any, ...]:
+    """Return what changes whenever a report does, and is quick to read."""
+    written = results.folder.modified("") | results.folder.modified("runs")
+    return results.status(), {name: at for name, at in written.items() if name[0] != "."}
+
+
+class _Pages:
+    """One sweep's pages, as of one version of its folder."""
+
+    def __init__(self, results: Results, version: tuple[Any, ...]) -> None:
+        self.version, content = version, Content(results)
+        self.report = report_page(content, live=True)
+        self.closeup = lru_cache(CLOSEUPS_KEPT)(partial(live_closeup, content))
 
 
 def _conditional(page: str) -> flask.Response:
@@ -70,10 +86,28 @@ def create_app(root: str, host: str = "localhost") -> flask.Flask:
     shown_root, known = folder_name(Folder(root)), set(find(root))
     # Several viewers of one large sweep share one rendering.
     rendering = threading.Lock()
+    kept: dict[str, _Pages] = {}
 
-    @lru_cache(PAGES_KEPT)
-    def page_at(name: str, progress: tuple[Any, ...]) -> str:
-        return report_page(compare(_location(root, name)), live=True)
+    def pages() -> _Pages:
+        name = flask.request.args.get("sweep", "")
+        # Only what the listing offers is opened, so no name leads outside the root.
+        if name not in known:
+            known.update(find(root))
+        if name not in known:
+            flask.abort(404, "There is no such sweep here.")
+        try:
+            results = load(_location(root, name))
+        except InputError:
+            if name not in find(root):
+                flask.abort(404, "This sweep's folder has been moved, renamed or deleted.")
+            raise
+        version = _version(results)
+        with rendering:
+            found = kept.pop(name, None)
+            kept[name] = found if found and found.version == version else _Pages(results, version)
+            if len(kept) > SWEEPS_KEPT:
+                del kept[next(iter(kept))]
+            return kept[name]
 
     @app.before_request
     def refuse_other_names() -> None:
@@ -89,16 +123,14 @@ def create_app(root: str, host: str = "localhost") -> flask.Flask:
 
     @app.get("/report")
     def report() -> flask.Response:
-        name = flask.request.args.get("sweep", "")
-        # Only what the listing offers is opened, so no name leads outside the root.
-        if name not in known:
-            known.update(find(root))
-        if name not in known:
-            flask.abort(404, "There is no such sweep here.")
-        status = load(_location(root, name)).status()
+        return _conditional(pages().report)
+
+    @app.get("/closeup")
+    def closeup() -> flask.Response:
+        asked, found = flask.request.args, pages()
+        settings = frozenset(asked.get("settings", "").split())
         with rendering:
-            progress = (status.state, status.done, status.failed, status.planned, status.updated)
-            return _conditional(page_at(name, progress))
+            return _conditional(found.closeup(asked.get("instance", ""), settings))
 
     @app.get("/plotly.js")
     def plotly() -> flask.Response:
@@ -110,7 +142,7 @@ def create_app(root: str, host: str = "localhost") -> flask.Flask:
     @app.errorhandler(404)
     def unreadable(error: Exception) -> tuple[str, int]:
         message = error.description if isinstance(error, HTTPException) else str(error)
-        return render("error.html", live=False, message=message), 404
+        return render("error.html", live=True, message=message), 404
 
     return app
 

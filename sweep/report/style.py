@@ -1,16 +1,20 @@
 """The look that all figures share."""
 
+import colorsys
 import html
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
 
 from sweep.text import printable
 
 INK, MUTED, GRID = "#1c2430", "#5f6b7a", "#e8ebef"
-PALETTE = ("#0b8a6b", "#2f6fdb", "#e39400", "#8a55c9", "#29a8d8", "#d9548f", "#7a6652", "#d4432c")
-VERDICT_COLOURS = {"best": PALETTE[0], "tied": PALETTE[1], "worse": "#8b96a5"}
+GREY = "#8b96a5"
+PALETTE = (
+    *("#0b8a6b", "#2f6fdb", "#e39400", "#8a55c9", "#29b3d8", "#d9548f", "#7a6652", "#d4432c"),
+    *("#7fb800", "#1b2f7a", "#f2906f", "#6d1a5c", "#a39b12", "#7d8fa6", "#c79bf2", "#14503c"),
+)
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 _AXIS = {
     "gridcolor": GRID,
@@ -21,23 +25,53 @@ _AXIS = {
     "title": {"font": {"size": 12, "color": MUTED}, "standoff": 8},
     "tickfont": {"size": 11, "color": MUTED},
 }
-_TEMPLATE = go.layout.Template(
-    layout={
+TEMPLATE = {
+    "layout": {
         "font": {"family": "system-ui, Helvetica, Arial, sans-serif", "size": 12, "color": INK},
         "colorway": PALETTE,
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
-        "title": {"x": 0.01, "font": {"size": 15}},
-        "margin": {"l": 12, "r": 16, "t": 44, "b": 12},
-        "legend": {"font": {"size": 11}},
+        "margin": {"l": 12, "r": 16, "b": 12},
+        "legend": {"font": {"size": 10}},
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
         "xaxis": _AXIS | {"showline": True},
         "yaxis": _AXIS,
     }
-)
+}
 
 
-def plain(text: str) -> str:
+class Pen(NamedTuple):
+    """How one setting is drawn, in every figure."""
+
+    colour: str
+    dash: str
+
+    @classmethod
+    def numbered(cls, number: int) -> "Pen":
+        if number < len(PALETTE):
+            return cls(PALETTE[number], "solid")
+        # Steps of the golden ratio keep neighbours far apart in hue.
+        colour = _written(number * 0.618034 % 1, (0.3, 0.42, 0.55)[number % 3], 0.68)
+        return cls(colour, DASHES[number // len(PALETTE) % len(DASHES)])
+
+    def line(self, width: float = 1.7, **more: Any) -> dict[str, Any]:
+        return {"color": self.colour, "dash": self.dash, "width": width} | more
+
+
+def shaded(pen: Pen, depth: float) -> Pen:
+    """Return a pen's hue from light, at depth 0, to dark, at 1."""
+    hue, _, saturation = colorsys.rgb_to_hls(
+        *(part / 255 for part in bytes.fromhex(pen.colour[1:]))
+    )
+    return Pen(_written(hue, 0.72 - 0.58 * depth, min(saturation, 0.7)), "solid")
+
+
+def _written(hue: float, lightness: float, saturation: float) -> str:
+    parts = colorsys.hls_to_rgb(hue, lightness, saturation)
+    return "#" + bytes(round(255 * part) for part in parts).hex()
+
+
+def inert(text: str) -> str:
     """Keep plotly from reading a user's text as markup, LaTeX or a template."""
     escaped = html.escape(printable(text), quote=False)
     return escaped.replace("$", "&#36;").replace("%{", "%&#123;")
@@ -48,37 +82,47 @@ def faded(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def figure(title: str, caption: str, traces: list[Any], **layout: Any) -> go.Figure:
-    """Make a figure. The report shows its title and caption as text above it."""
-    described = {"title": {"text": title}, "meta": {"caption": caption}}
-    return go.Figure(traces, {"template": _TEMPLATE, "height": 340} | described | layout)
+def titled(text: str) -> dict[str, Any]:
+    """Return an axis with this title."""
+    return {"title": {"text": inert(text)}}
 
 
-def moves_axis(title: str, lowest: float, highest: float) -> dict[str, Any]:
+def log_axis(title: str, lowest: float, highest: float) -> dict[str, Any]:
     """Return a logarithmic axis with a few ticks, each written in full."""
     decades = np.arange(np.floor(np.log10(lowest)), np.log10(highest) + 1)
-    within = (1, 2, 5) if highest < 100 * lowest else (1,)
-    ticks = np.outer(10**decades, within).ravel().tolist()
-    return {"title": title, "type": "log", "tickvals": ticks, "tickformat": ".3~s"}
+    within = (1, 2, 3, 5, 7) if highest < 5 * lowest else (1, 2, 5) if highest < 100 * lowest else 1
+    ticks = np.outer(10 ** decades[:: 1 + len(decades) // 9], within).ravel().tolist()
+    digits = ".3~s" if lowest >= 1 else ".3~g"
+    return titled(title) | {"type": "log", "tickvals": ticks, "tickformat": digits}
 
 
-def labelled_rows(labels: list[str]) -> dict[str, Any]:
-    """Lay out one row per label, with the label above it, so that it fits a phone as well."""
+def labelled_rows(labels: dict[str, str]) -> dict[str, Any]:
+    """Lay out one row per key, with its label above it, so that it fits a phone as well."""
     return {
-        "height": max(340, 90 + 38 * len(labels)),
-        "showlegend": False,
+        "meta": {"rows": True},
         "yaxis": {"visible": False, "range": [len(labels) - 0.5, -0.8], "fixedrange": True},
         "annotations": [
             {
-                "text": plain(label),
+                "name": key,
+                "text": inert(label),
                 "xref": "paper",
                 "x": 0,
-                "y": row - 0.13,
+                "y": row,
+                "yshift": 6,
                 "xanchor": "left",
                 "yanchor": "bottom",
                 "showarrow": False,
                 "font": {"size": 11},
             }
-            for row, label in enumerate(labels)
+            for row, (key, label) in enumerate(labels.items())
         ],
     }
+
+
+plain = inert
+
+
+def figure(title: str, caption: str, traces: list[Any], **layout: Any) -> Any:
+    from sweep.report.chart import Chart
+
+    return Chart(html.unescape(title), html.unescape(caption), traces, layout)

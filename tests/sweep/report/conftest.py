@@ -1,13 +1,7 @@
-import shutil
-
 import pytest
 
 import sweep
-
-_QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
+from tests.sweep.report.browsing import chromium, visitor
 
 
 @pytest.fixture(scope="session")
@@ -37,36 +31,11 @@ def results(tmp_path_factory, hostile_names):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        pytest.skip("chromium is not installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET.split())
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def visit(browser):
-    """Open a URL, and fail the test on any console error or request that leaves its prefix."""
-    faults = []
-    context = browser.new_context()
-
-    def open_page(url, width=1280):
-        def check(route):
-            if route.request.url.startswith(url):
-                route.continue_()
-            else:
-                faults.append(route.request.url)
-                route.abort()
-
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.route("**/*", check)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.goto(url)
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
+    with visitor(browser) as open_page:
+        yield open_page

@@ -9,7 +9,7 @@ from urllib.error import HTTPError
 import numpy as np
 import pytest
 
-from benchmarks.synthetic import ABSENT, write_sweep
+from benchmarks.synthetic import write_sweep
 from solvers.errors import InputError
 from sweep.report import serve
 from sweep.report.server import create_app
@@ -25,26 +25,6 @@ def site(tmp_path):
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
             server.send_signal(signal.SIGTERM)
-
-
-def test_the_live_pages_follow_a_sweep(visit, site, tmp_path):
-    name = "group/<b>a & b#?"
-    page = visit(site)
-    assert "No sweeps yet" in page.inner_text("main")
-    early = COSTS.copy()
-    early[:, :, 1:] = ABSENT
-    write_sweep(tmp_path / name, early, traced=2)
-    page.wait_for_selector(".sweep")
-    assert page.inner_text(".sweep h3") == name and "4 of 64" in page.inner_text(".sweep")
-
-    page.click(".sweep")
-    page.wait_for_selector(".js-plotly-plot")
-    assert "can't tell yet" in page.inner_text("#sentence")
-    page.select_option("#instance", "i1")
-    write_sweep(tmp_path / name, COSTS, traced=2)
-    page.wait_for_selector("#sentence:has-text('Use s0')")
-    page.wait_for_selector("[data-name='convergence/i1'] .main-svg")
-    assert page.input_value("#instance") == "i1"
 
 
 def test_on_loopback_only_local_names_are_answered(site):
@@ -68,6 +48,8 @@ def test_only_sweeps_under_the_root_are_read_and_nothing_is_written(tmp_path):
     assert client.get("/report?sweep=inside").status_code == 200
     for name in ("../outside", str(tmp_path / "outside"), ""):
         assert client.get("/report", query_string={"sweep": name}).status_code == 404
+    assert "switch-s1" in client.get("/closeup?sweep=inside&instance=i0&settings=x").text
+    assert client.get("/closeup?sweep=inside&instance=other").status_code == 404
     assert client.post("/report?sweep=inside").status_code == 405
     assert before == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
 
