@@ -38,7 +38,7 @@ def variations(problem):
     for move, scales in problem.moves.items():
         yield from ({"move": move, "move_scale": scale} for scale in scales)
     yield from ({"acceptance": rule.kind} for rule in ACCEPTANCES)
-    for schedule in SCHEDULES:
+    for schedule in (one for one in SCHEDULES if one.kind != "table"):
         yield from ({"schedule": schedule.kind}, {"schedule": schedule.kind, "cool_every": 1})
 
 

@@ -26,8 +26,8 @@ from solvers.resolved import resolve
 from solvers.restarts import run
 from solvers.setting import Setting
 from sweep.experiment.instances import load_instances
+from sweep.experiment.plan import space_of
 from sweep.experiment.spec import load_spec
-from sweep.tuning.space import Space
 from sweep.verdict.optuna_study import quiet_optuna
 
 TRIALS, RESTARTS = 100, 8
@@ -125,7 +125,7 @@ class Found(NamedTuple):
 def plain_tpe(annealer, settings, seed):
     """The usual recipe: every trial runs every restart. Returns the best after each trial."""
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    space, history, tried = Space(settings), [], []
+    space, history, tried = space_of(settings, []), [], []
 
     def objective(trial):
         tried.append(space.draw(lambda parameter: parameter.suggest(trial))[1])
@@ -142,7 +142,7 @@ def wilcoxon_tpe(annealer, settings, seed, most_moves):
     """As Optuna's tutorial has it, except that only a trial that ran in full can be the best."""
     pruner = optuna.pruners.WilcoxonPruner(p_threshold=0.1)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed), pruner=pruner)
-    space, chance = Space(settings), np.random.default_rng(seed)
+    space, chance = space_of(settings, []), np.random.default_rng(seed)
     moves, best = 0, (np.inf, {})
 
     def objective(trial):

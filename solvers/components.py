@@ -16,6 +16,8 @@ def _not_boolean(value: Any) -> Any:
 
 
 MAX_COUNT = 10**15
+#: Ends what a stored spec says in place of a value that it cannot hold.
+GIVEN_IN_PYTHON = " given in Python>"
 Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(gt=0, lt=1)]
@@ -64,8 +66,14 @@ class Model(BaseModel):
         for key, default in _defaults(type(self)):
             value = getattr(self, key)
             if value is not default and value != default:
-                values[key] = value.spec() if isinstance(value, Component) else value
+                values[key] = _written(value)
         return values
+
+
+def _written(value: Any) -> Any:
+    if isinstance(value, Component):
+        return value.spec()
+    return list(value) if type(value) is tuple else value
 
 
 @cache
@@ -84,13 +92,44 @@ class Component(Model):
         given = self.given()
         return {"kind": self.kind, **given} if given else self.kind
 
+    def parameters(self) -> dict[str, Any]:
+        """Its values, defaults included. One that is left to be worked out is missing."""
+        values = {key: getattr(self, key) for key in type(self).model_fields}
+        return {
+            key: str(value) if isinstance(value, Component) else value
+            for key, value in values.items()
+            if value is not None
+        }
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments for its compiled function."""
+        return self.parameters()
+
     def __str__(self) -> str:
-        parameters = ", ".join(f"{key}={describe(getattr(self, key))}" for key in self.given())
+        parameters = ", ".join(f"{key}={describe(value)}" for key, value in self._shown().items())
         return f"{self.kind}({parameters})" if parameters else self.kind
+
+    def _shown(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self.given()}
 
 
 def describe(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(describe, value))}]"
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def own_table(value: Any) -> dict[str, Any] | None:
+    """The table with `object` that `value` is, or is short for; None if it is no user's code."""
+    table = dict(value) if isinstance(value, Mapping) else {"kind": value}
+    named = table.get("kind")
+    if "object" not in table and (callable(named) or (isinstance(named, str) and _is_code(named))):
+        table["object"] = table.pop("kind")
+    return table if "object" in table else None
+
+
+def _is_code(name: str) -> bool:
+    return ".py" in name or name.endswith(GIVEN_IN_PYTHON)
 
 
 C = TypeVar("C", bound=Component)
@@ -98,11 +137,12 @@ Member = TypeVar("Member", bound=type[Component])
 
 
 class Family(Generic[C]):
-    """All components of one sort. A member's place in it is its code in compiled loops."""
+    """All components of one sort."""
 
     def __init__(self, what: str) -> None:
         self.what = what
         self.members: dict[str, type[C]] = {}
+        self.own: type[C] | None = None  # what a user's function becomes
 
     def __iter__(self) -> Iterator[type[C]]:
         return iter(self.members.values())
@@ -111,8 +151,9 @@ class Family(Generic[C]):
         self.members[member.kind] = member  # type: ignore[assignment]
         return member
 
-    def code(self, component: Component) -> int:
-        return list(self.members).index(component.kind)
+    def add_own(self, member: Member) -> Member:
+        self.own = member  # type: ignore[assignment]
+        return member
 
     def named(self, kind: Any) -> type[C]:
         if not isinstance(kind, str) or plain_name(kind) not in self.members:
@@ -120,9 +161,14 @@ class Family(Generic[C]):
         return self.members[plain_name(kind)]
 
     def parse(self, value: Any) -> C:
-        """Build a member from its name, or from a table with `kind` and its parameters."""
-        if isinstance(value, Component) and value.kind in self.members:
-            return value  # type: ignore[return-value]
+        """Build a member from its name, or from a table with `kind` and its parameters.
+
+        A user's function, or a table with one as `object`, becomes the family's `own`.
+        """
+        if type(value) is self.own or type(value) in self.members.values():
+            return value
+        if self.own is not None and (table := own_table(value)) is not None:
+            return self.own.parse(table)
         parameters = dict(value) if isinstance(value, Mapping) else {"kind": value}
         if "kind" not in parameters:
             raise InputError(f"the table needs a kind: one of {', '.join(self.members)}")

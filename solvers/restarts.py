@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +14,6 @@ from solvers.engine.records import RESTART
 from solvers.problems.base import Problem
 from solvers.resolved import Cooling, Resolved
 
-#: Raise this whenever the same seed would give other results, so that they are never mixed.
-ALGORITHM_VERSION = 1
-
 
 class Runs(NamedTuple):
     """Columns with a value per restart, the traces as columns too, and the best solutions."""
@@ -22,12 +21,14 @@ class Runs(NamedTuple):
     columns: dict[str, np.ndarray]
     faults: dict[int, str]  # by restart index: why its result cannot be trusted
     traces: dict[str, np.ndarray]  # `index` is the restart's
-    solutions: dict[int, Any]  # by restart index
+    states: dict[int, Any]  # by restart index: the best, for `Problem.solution` to present
+    solutions: dict[int, Any]
 
 
 def batch_key(resolved: Resolved) -> tuple[Any, ...]:
     """Settings with the same key can run in one call, side by side."""
-    return resolved.move, resolved.move_scale, resolved.budget
+    setting = resolved.setting
+    return resolved.move, resolved.move_scale, resolved.budget, setting.acceptance, setting.polish
 
 
 def run(
@@ -51,8 +52,18 @@ def run(
         restarts[field] = coolings[which, place]
     restarts["trace_slot"] = np.where(traced, np.cumsum(traced) - 1, -1)
     budget = shared.budget._replace(trace_points=min(trace_points, shared.budget.steps))
+    problem = problem.polishing() if shared.setting.polish else problem
     engine = problem.engine(shared.move, shared.move_scale, len(seeds))
-    outcome = launch(engine, budget, restarts, keep_all)
+    curves = [partial(one.setting.schedule.levels, ramp=one.ramp) for one in settings]
+    restarts["curve"] = which
+    with ExitStack() as stack:
+        for place, resolved in enumerate(settings):
+            if resolved.setting.schedule.react:
+                call: Any = stack.enter_context(resolved.setting.schedule.reaction())
+                restarts["reaction"][which == place] = call.address
+                restarts["reaction_data"][which == place] = call.data
+        budget = budget._replace(acceptance=stack.enter_context(shared.setting.acceptance.rule()))
+        outcome = launch(engine, budget, restarts, curves, keep_all)
 
     best = problem.sign * restarts["best"] + 0.0  # adding 0 turns -0.0 into 0.0
     planned = np.array([resolved.t_final for resolved in settings])[which]
@@ -64,6 +75,7 @@ def run(
         "gap": problem.gap(best),
         "hit_step": np.where(restarts["best"] <= budget.hit_cost, first_hit, -1),
         "t_final": np.where(np.isnan(planned), restarts["temperature"] / restarts["gain"], planned),
+        "lanes": _lanes(engine, len(seeds)),
         **{
             key: restarts[key] for key in ("steps_done", "accepted", "best_step", "seconds", "stop")
         },
@@ -71,7 +83,15 @@ def run(
     with np.errstate(invalid="ignore"):
         faults = {int(i): _fault(restarts[i]) for i in np.flatnonzero(~is_sound(restarts))}
     solutions = {int(i): problem.solution(state) for i, state in outcome.states.items()}
-    return Runs(columns, faults, _traces(problem, restarts, outcome.traces), solutions)
+    return Runs(
+        columns, faults, _traces(problem, restarts, outcome.traces), outcome.states, solutions
+    )
+
+
+def _lanes(engine: Any, count: int) -> np.ndarray:
+    """For each restart, how many ran side by side with it and so shared its timing."""
+    width = getattr(engine, "lanes", 1)
+    return np.minimum(width, count - np.arange(count) // width * width)
 
 
 def _fault(restart: Any) -> str:

@@ -1,27 +1,74 @@
-"""One way to anneal: everything about a restart except the problem and the seed."""
+"""One way to solve: everything about a restart except the problem and the seed.
 
+The keys are declared here and nowhere else. Planning, storage, statistics and tuning see a setting
+as the flat mapping that `parameters` gives.
+"""
+
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from solvers.acceptance import ACCEPTANCES, Acceptance, Metropolis
-from solvers.components import Count, Model, Positive, describe, plain_name
+from solvers.components import (
+    MAX_COUNT,
+    Component,
+    Count,
+    Family,
+    Model,
+    Positive,
+    describe,
+    plain_name,
+)
 from solvers.errors import InputError, unknown
 from solvers.problems.base import Problem
 from solvers.schedules import SCHEDULES, Geometric, Schedule
+from solvers.solver import SOLVERS, Anneal, Solver
 from solvers.temperatures.auto import Auto
-from solvers.temperatures.method import AnyMethod, Fixed
+from solvers.temperatures.method import METHODS, AnyMethod, Fixed
+from solvers.usercode.arguments import Arguments
+from solvers.usercode.component import Own
+from solvers.usercode.function import UserFunction
 
 MoveScale = Literal["fixed", "temperature", "adaptive"]
 _AUTO = Auto.model_construct()
+
+#: Ways to say how long a restart is. A setting has one at most.
+BUDGET_KEYS = ("steps", "sweeps", "duration")
+#: The keys that mean something to every solver. The others are annealing's.
+SHARED_KEYS = ("solver", "params", "max_seconds", *BUDGET_KEYS)
+#: The keys whose values are components, and so may be the user's functions.
+FAMILIES: dict[str, Family[Any]] = {
+    "solver": SOLVERS,
+    "schedule": SCHEDULES,
+    "t0": METHODS,
+    "t_final": METHODS,
+    "acceptance": ACCEPTANCES,
+}
+#: Raise one whenever the same seed would give other results in settings that use the key.
+KEY_VERSIONS = {"cycles": 2}
 
 
 class Setting(Model):
     """The keys of a spec's `[settings]` table, with one value each."""
 
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    solver: Annotated[Solver, BeforeValidator(SOLVERS.parse)] = Field(
+        default=Anneal.model_construct(), description="annealing, or a function of your own"
+    )
+    params: Annotated[Arguments, BeforeValidator(Arguments.parse)] = Field(
+        default=Arguments(), description="keyword arguments for the problem's object, over its args"
+    )
     steps: Count | None = Field(
         default=None,
         description="proposed moves per restart; by default it grows with the instance",
+    )
+    sweeps: Positive | None = Field(
+        default=None, description="steps, as a multiple of the instance's size"
+    )
+    duration: Positive | None = Field(
+        default=None, description="CPU seconds per restart, which the whole schedule fits into"
     )
     schedule: Annotated[Schedule, BeforeValidator(SCHEDULES.parse)] = Field(
         default=Geometric.model_construct(), description="how the temperature falls"
@@ -31,7 +78,7 @@ class Setting(Model):
         default=_AUTO, description="the last temperature, for a schedule whose rate is left out"
     )
     cool_every: Count | None = Field(
-        default=None, description="moves per temperature level; by default steps // 100"
+        default=None, description="moves per temperature level; by default 1% of a cycle"
     )
     cycles: Count = Field(
         default=1, description="anneals within the budget, reheating between them"
@@ -45,6 +92,7 @@ class Setting(Model):
     acceptance: Annotated[Acceptance, BeforeValidator(ACCEPTANCES.parse)] = Field(
         default=Metropolis.model_construct(), description="the rule that takes or refuses a move"
     )
+    polish: bool = Field(default=False, description="end a function's restart with a local search")
     stop_at_target: bool = Field(default=False, description="end a restart once it hits the target")
     patience: Count | None = Field(
         default=None, description="end a restart after this many moves without a new best"
@@ -52,19 +100,40 @@ class Setting(Model):
     max_seconds: Positive | None = Field(default=None, description="end a restart after this long")
 
     @model_validator(mode="after")
-    def _t_final_is_a_cost(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.t_final.sets_move_size:
             raise InputError(f"t_final cannot be {self.t_final.kind}, which only gives a start")
+        check_one_budget(key for key in BUDGET_KEYS if getattr(self, key))
         return self
 
-    def steps_on(self, problem: Problem) -> int:
-        return self.steps or problem.default_steps
+    @property
+    def is_foreign(self) -> bool:
+        """Whether its solver is one from outside."""
+        return not self.solver.anneals
 
-    def cool_every_on(self, problem: Problem) -> int:
-        return self.cool_every or max(1, self.steps_on(problem) // 100)
+    def functions(self) -> list[UserFunction]:
+        """The user's functions that it calls."""
+        parts = [*(getattr(self, key) for key in FAMILIES), self.t0.cost_method()]
+        return [part.function for part in parts if isinstance(part, Own)]
+
+    def uses(self, key: str) -> bool:
+        """Whether a key makes any difference, given the others."""
+        if self.is_foreign:
+            return key in SHARED_KEYS
+        if key == "t0":
+            return self.schedule.own_t0 is None
+        return key != "t_final" or self.schedule.uses_t_final
+
+    def steps_on(self, problem: Problem) -> int:
+        if self.sweeps:
+            return min(max(1, round(self.sweeps * problem.size)), MAX_COUNT)
+        return self.steps or problem.default_steps
 
     def cycle_steps_on(self, problem: Problem) -> int:
         return -(-self.steps_on(problem) // self.cycles)
+
+    def cool_every_on(self, problem: Problem) -> int:
+        return self.cool_every or self.schedule.default_cool_every(self.cycle_steps_on(problem))
 
     def move_on(self, problem: Problem) -> tuple[str, str]:
         """The move and its scale, with the problem's defaults filled in."""
@@ -81,8 +150,13 @@ class Setting(Model):
 
     def check(self, problem: Problem) -> None:
         """Raise `InputError` if this setting makes no sense on the problem."""
+        if self.is_foreign:
+            return
         problem.check_move(self.move_on(problem)[0])
-        self.t0.check(problem)
+        if self.uses("t0"):
+            self.t0.check(problem)
+        if self.polish:
+            problem.polishing()
         if self.stop_at_target and problem.target is None:
             raise InputError("stop_at_target needs the problem to have a target")
         if self.cycles > self.steps_on(problem):
@@ -94,27 +168,71 @@ class Setting(Model):
     def heats_up(self) -> bool:
         first, last = self.t0, self.t_final
         both_given = isinstance(first, Fixed) and isinstance(last, Fixed)
-        return both_given and self.schedule.uses_t_final and last.spec() > first.spec()
+        return both_given and self.uses("t_final") and last.spec() > first.spec()
 
     def canonical(self, problem: Problem) -> Self:
         """The same setting without what is ignored or is the default anyway.
 
-        Settings that anneal alike are then equal, however they were written.
+        Settings that solve alike are then equal, however they were written.
         """
-        move, scale = self.move_on(problem)
-        changes: dict[str, Any] = {}
-        if not self.schedule.uses_t_final and self.t_final != _AUTO:
-            changes["t_final"] = _AUTO
-        if self.move == next(iter(problem.moves)):
-            changes["move"] = None
-        if self.move_scale and scale == problem.moves[move][0]:
-            changes["move_scale"] = None
-        if self.steps and self.cool_every == max(1, self.steps // 100):
-            changes["cool_every"] = None
+        needless = [key for key in (_KEYS if self.is_foreign else _ENDS) if not self.uses(key)]
+        if not self.is_foreign:
+            move, scale = self.move_on(problem)
+            if move == next(iter(problem.moves)):
+                needless.append("move")
+            if scale == problem.moves[move][0]:
+                needless.append("move_scale")
+            usual = self.schedule.default_cool_every(self.cycle_steps_on(problem))
+            if self.steps and self.cool_every == usual:
+                needless.append("cool_every")
+        changes = {key: _KEYS[key] for key in needless if getattr(self, key) is not _KEYS[key]}
         return self.model_copy(update=changes) if changes else self
 
+    def parameters(self, problem: Problem) -> dict[str, Any]:
+        """Every choice that it makes on this problem, defaults included, under dotted names."""
+        values = {key: getattr(self, key) for key in _KEYS if self.uses(key)}
+        if not self.is_foreign:
+            values["move"], values["move_scale"] = self.move_on(problem)
+        flat: dict[str, Any] = {}
+        for key, value in values.items():
+            inner = value.flat() if isinstance(value, Arguments) else {}
+            if isinstance(value, Fixed):
+                flat[key] = value.value
+            elif isinstance(value, Component):
+                flat[key], inner = value.kind, value.parameters()
+            elif value is not None and key != "params":
+                flat[key] = value
+            flat |= {f"{key}.{name}": item for name, item in inner.items()}
+        return flat
+
     def label(self) -> str:
-        """A readable name: the schedule, T0, and whatever else is not the default."""
-        others = [key for key in self.given() if key not in ("schedule", "t0", "steps")]
-        keys = ["t0", *others, *(["steps"] if self.steps else [])]
-        return " ".join([str(self.schedule), *(f"{k}={describe(getattr(self, k))}" for k in keys)])
+        """A readable name: the solver or schedule, T0, and whatever else is not the default."""
+        first, given = "solver" if self.is_foreign else "schedule", self.given()
+        others = [key for key in given if key not in (first, "t0", "params", *BUDGET_KEYS)]
+        values = {key: getattr(self, key) for key in ["t0", *others] if self.uses(key)}
+        for name, value in self.params.flat().items():
+            values[f"params.{name}" if name in _KEYS else name] = value
+        values |= {key: given[key] for key in BUDGET_KEYS if key in given}
+        named = (f"{key}={describe(value)}" for key, value in values.items())
+        return " ".join([str(getattr(self, first)), *named])
+
+
+_KEYS = {key: field.default for key, field in Setting.model_fields.items()}
+_ENDS = ("t0", "t_final")
+
+
+def check_one_budget(keys: Iterable[str]) -> None:
+    if len(given := [key for key in keys if key in BUDGET_KEYS]) > 1:
+        raise InputError(f"{' and '.join(given)} each say how long a restart is; give one of them")
+
+
+def check_keys(keys: Iterable[str], what: str = "key", others: Iterable[str] = ()) -> None:
+    """Raise `InputError` for a key that no setting has, and say where it may belong."""
+    for key in keys:
+        if key in _KEYS:
+            continue
+        for home, family in FAMILIES.items():
+            if any(key in member.model_fields for member in family):
+                table = f"{{ kind = ..., {key} = ... }}"
+                raise InputError(f"{key} belongs to a {family.what}: {home} = {table}")
+        raise InputError(unknown(what, key, [*_KEYS, *others]))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -15,18 +16,22 @@ import numpy as np
 import pyarrow as pa
 
 from solvers.errors import InputError, unknown
-from sweep.plain_values import to_toml
+from sweep.plain_values import plain, to_toml, with_keys
 from sweep.store import layout
 from sweep.store.bests import read_bests
 from sweep.store.folder import Folder
 from sweep.store.manifest import read_manifest
 from sweep.store.parts import scan_part
+from sweep.store.restart_set import KEYS
+from sweep.store.schema import PARTS, column_of
+from sweep.store.solutions import decoder
 from sweep.store.status import Status, read_status
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from solvers.problems.base import Problem
+    from sweep.experiment.instances import Instance
 
 
 def _why_no_sweep(folder: Folder) -> str:
@@ -58,18 +63,40 @@ class Results:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """One row per restart, sorted by instance, setting and restart."""
-        return self._frame("runs")
+        runs = self._frame("runs")
+        return runs.join(_spread_parameters(runs["parameters"], runs.columns))
 
     @cached_property
     def traces(self) -> pd.DataFrame:
         """One row per checkpoint of each traced restart."""
         return self._frame("traces")
 
-    def _frame(self, part: str) -> pd.DataFrame:
+    @cached_property
+    def solutions(self) -> pd.DataFrame:
+        """Under `solutions = "all"`: instance, setting_id, restart and solution of each restart."""
+        import pandas as pd
+
+        frame = self._frame("solutions", keeps_codes=["encoding"])
+        if frame.empty and self.manifest["spec"].get("solutions") != "all":
+            raise InputError(
+                f'{self.location} keeps only each instance\'s best solution. Put solutions = "all" '
+                "at the top of the spec, and run it into another folder"
+            )
+        encodings = frame.pop("encoding").cat
+        decoders = [decoder(encoding) for encoding in encodings.categories]
+        pairs = zip(encodings.codes, frame["solution"], strict=True)
+        decoded = np.fromiter((decoders[code](content) for code, content in pairs), object)
+        return frame.assign(solution=pd.Series(decoded, dtype=object))
+
+    def _frame(self, part: str, keeps_codes: Sequence[str] = ()) -> pd.DataFrame:
         table = self.read(None, part)
-        fields = [f.with_type(pa.string()) if _is_text(f) else f for f in table.schema]
-        order = [(name, "ascending") for name in ("instance", "setting_id", "restart")]
-        return table.cast(pa.schema(fields)).sort_by(order).to_pandas()
+        fields = [
+            f.with_type(pa.large_string()) if _is_text(f) and f.name not in keeps_codes else f
+            for f in table.schema
+        ]
+        return (
+            table.cast(pa.schema(fields)).sort_by([(key, "ascending") for key in KEYS]).to_pandas()
+        )
 
     def read(
         self,
@@ -77,15 +104,13 @@ class Results:
         part: str = "runs",
         settings: Sequence[str] | None = None,
     ) -> pa.Table:
-        """Some columns of `runs` or `traces`, for all settings or those with the given ids.
+        """Some columns of a part of the folder, for all settings or those with the given ids.
 
         Text is dictionary-encoded, and each column is one chunk.
         """
         tables = list(self.scan(columns, part, settings))
         if not tables:
-            from sweep.store.schema import RUNS, TRACES
-
-            empty = (RUNS if part == "runs" else TRACES).empty_table()
+            empty = PARTS[part].empty_table()
             tables = [empty.select(columns or empty.column_names)]
         return pa.concat_tables(tables).unify_dictionaries().combine_chunks()
 
@@ -111,9 +136,10 @@ class Results:
 
     def best(self) -> list[dict[str, Any]]:
         """For each instance that has a result: instance, best, setting_id, restart, solution."""
-        return read_bests(self.folder, self.manifest)
+        found = read_bests(self.folder, self.manifest)
+        return [best | {"solution": with_keys(best["solution"])} for best in found]
 
-    def export_best(self, folder: str | os.PathLike[str]) -> list[Path]:
+    def export_best(self, folder: str | os.PathLike[str]) -> list[Path | str]:
         """Write each best solution in its field's own format (TSPLIB, QAPLIB), or as JSON."""
         target, written = Folder(folder), []
         for best in self.best():
@@ -121,9 +147,13 @@ class Results:
             native = None
             if "object" not in self.manifest["instances"][name]["source"]:
                 native = self.problem(name).solution_file(name, solution, best["best"])
-            suffix, text = native or (".json", json.dumps(solution) + "\n")
-            target.write(layout.file_stem(name) + suffix, text.encode())
-            written.append(Path(folder, layout.file_stem(name) + suffix))
+            suffix, text = native or (".json", json.dumps(plain(solution)) + "\n")
+            target.write(file := layout.file_stem(name) + suffix, text.encode())
+            written.append(
+                Path(target.describe(file))
+                if target.is_local and "://" not in target.location
+                else target.describe(file)
+            )
         return written
 
     @property
@@ -133,21 +163,39 @@ class Results:
 
     def problem(self, instance: str, run_code: bool = False) -> Problem:
         """Rebuild an instance from `inputs/`. A user's own problem needs `run_code`."""
-        from sweep.experiment.instances import load_instance, sources
+        with self.stored_instance(instance, run_code) as rebuilt:
+            return rebuilt.problem
+
+    @contextmanager
+    def stored_instance(
+        self, name: str, run_code: bool, params: Mapping[str, Any] | None = None
+    ) -> Iterator[Instance]:
+        """Its files are there within the block. Without `run_code` it has no score function."""
+        from sweep.experiment.instances import example_params, load_instance, sources
         from sweep.store.inputs import left_behind
 
-        with self._stored_source(instance) as (table, folder):
-            if left_behind(table):
-                raise InputError(
-                    f"{instance} was given as a Python object, which the folder cannot hold. "
-                    "Pass the same object as `problem` to sweep.replay"
-                )
-            if "object" in table and not run_code:
-                raise InputError(
-                    f"{instance} is defined by Python code stored in {self.location}. "
-                    "If you trust it, allow it to run with --run-code (run_code=True)"
-                )
-            return load_instance(next(sources(table, folder))).problem
+        if name not in self.manifest["instances"]:
+            raise InputError(unknown("instance", name, self.manifest["instances"]))
+        table = dict(self.manifest["instances"][name]["source"])
+        if not run_code or "score" in left_behind(table):
+            table.pop("score", None)
+        if left_behind(table):
+            raise InputError(
+                f"{name} was given as a Python object, which the folder cannot hold. "
+                "Pass the same object as `problem` to sweep.replay"
+            )
+        if "object" in table:
+            self.allow_code(name, run_code)
+        params = params or example_params(self.manifest["spec"].get("settings", {}))
+        with self.local_copy(f"inputs/{layout.file_stem(name)}") as root:
+            yield load_instance(next(sources(table, root)), params=params)
+
+    def allow_code(self, what: str, run_code: bool) -> None:
+        if not run_code:
+            raise InputError(
+                f"{what} is defined by Python code stored in {self.location}. "
+                "If you trust it, allow it to run with --run-code (run_code=True)"
+            )
 
     def coordinates(self, instance: str) -> np.ndarray | None:
         """Where a TSP's cities lie, if that is known."""
@@ -158,20 +206,34 @@ class Results:
         return cities.coordinates[:, ::-1] if cities.metric == "GEO" else cities.coordinates
 
     @contextmanager
-    def _stored_source(self, instance: str) -> Iterator[tuple[dict[str, Any], Path]]:
-        """The instance's `[[problem]]` table, and a local folder that its paths start from."""
-        if instance not in self.manifest["instances"]:
-            raise InputError(unknown("instance", instance, self.manifest["instances"]))
-        table = self.manifest["instances"][instance]["source"]
+    def local_copy(self, subfolder: str) -> Iterator[Path]:
+        """A local folder that has `subfolder` in the same place as this one."""
         if self.folder.is_local:
-            yield table, Path(self.folder.root)
+            yield Path(self.folder.root)
             return
         with tempfile.TemporaryDirectory() as scratch:
             copy = Folder(scratch)
-            for name in self.folder.names(f"inputs/{layout.file_stem(instance)}", recursive=True):
+            for name in self.folder.names(subfolder, recursive=True):
                 if ".." not in name.split("/"):
                     copy.write(name, self.folder.read(name) or b"")
-            yield table, Path(scratch)
+            yield Path(scratch)
+
+
+def _spread_parameters(texts: pd.Series, taken: Collection[str]) -> pd.DataFrame:
+    """A column for each parameter that is not stored in one."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(texts)
+    found = pd.DataFrame([json.loads(text) for text in distinct])
+    found = found[[name for name in found.columns if column_of(name) is None]]
+    short = [re.sub(r"^(schedule|solver|params)\.", "", name) for name in found.columns]
+    found.columns = pd.Index(
+        [
+            (brief if brief not in taken and short.count(brief) == 1 else name).replace(".", "_")
+            for name, brief in zip(found.columns, short, strict=True)
+        ]
+    )
+    return found.take(codes).set_axis(texts.index)
 
 
 def _is_text(field: pa.Field) -> bool:

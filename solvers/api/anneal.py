@@ -10,11 +10,11 @@ from pydantic import Field
 from solvers.components import Model, Number, Seed, Whole
 from solvers.engine.records import STOP_REASONS
 from solvers.engine.rng import restart_seeds
-from solvers.errors import InputError, unknown
+from solvers.errors import InputError
 from solvers.problems.adapters import as_problem
 from solvers.resolved import resolve
 from solvers.restarts import run
-from solvers.setting import Setting
+from solvers.setting import Setting, check_keys
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,7 @@ def anneal(
     >>> anneal(Queens(50), seed=1).best
     0.0
     """
-    for key in setting.keys() - Setting.model_fields.keys():
-        if key in ("alpha", "beta"):
-            raise InputError(f'{key} belongs to a schedule: schedule={{"kind": ..., "{key}": ...}}')
-        known = [*Setting.model_fields, *_Options.model_fields, "start"]
-        raise InputError(unknown("argument", key, known))
+    check_keys(setting, "argument", [*_Options.model_fields, "start"])
     options = _Options.parse(
         {
             "seed": seed,
@@ -99,8 +95,11 @@ def anneal(
     )
     instance = as_problem(problem).having(start, options.target, options.tolerance)
     chosen = Setting.parse(setting)
-    if "t_final" in setting and not chosen.schedule.uses_t_final:
-        raise InputError(f"t_final has no effect on the schedule {chosen.schedule}; leave it out")
+    if chosen.is_foreign or chosen.params:
+        raise InputError("solver and params are for sweeps; here, build the problem as you want it")
+    for key in setting:
+        if not chosen.uses(key):
+            raise InputError(f"{key} has no effect on the schedule {chosen.schedule}; leave it out")
     chosen.check(instance)
     resolved = resolve(instance, chosen, {})
     for notice in resolved.notices:

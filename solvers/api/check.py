@@ -14,7 +14,7 @@ from solvers.engine.fingerprint import content_digest
 from solvers.errors import InputError
 from solvers.problems.adapters import as_problem
 from solvers.problems.base import Problem
-from solvers.problems.custom.plain import Cell
+from solvers.problems.custom.plain import Held
 from solvers.problems.custom.probe import Probe, probe_for
 from solvers.usercode.copies import duplicate
 from solvers.usercode.loader import describe_error
@@ -144,45 +144,45 @@ class _Inspection:
     def _walk(self, seed: int, steps: int, temperature: float) -> Iterator[tuple[str, Any]]:
         """The digest of each state, and early on the state itself."""
         rng = self.probe.generator(seed)
-        cell = self.probe.clone(self.probe.start(rng))
-        cost = self._cost(cell)
+        held = self.probe.clone(self.probe.start(rng))
+        cost = self._cost(held)
         for step in range(steps):
-            before = duplicate(cell.value)
+            before = duplicate(held.value)
             yield content_digest(before), before if step < _REPEATED else None
-            cell, cost = self._step(
-                cell, before, cost, lambda c: self.probe.propose(c, rng, temperature)
+            held, cost = self._step(
+                held, before, cost, lambda c: self.probe.propose(c, rng, temperature)
             )
 
-    def _cost(self, cell: Cell) -> float:
-        cost, again = self.probe.cost(cell), self.probe.cost(cell)
+    def _cost(self, held: Held) -> float:
+        cost, again = self.probe.cost(held), self.probe.cost(held)
         if not math.isfinite(cost):
-            self.not_finite.setdefault(str(cost), duplicate(cell.value))
+            self.not_finite.setdefault(str(cost), duplicate(held.value))
         elif not math.isclose(cost, again, rel_tol=1e-12):
             message = "the cost of one state differs from call to call, but must depend on it alone"
-            raise _Found("unseeded randomness", message, state=cell.value, costs=(cost, again))
+            raise _Found("unseeded randomness", message, state=held.value, costs=(cost, again))
         self.finite += math.isfinite(cost)
         return cost
 
     def _step(
-        self, cell: Cell, before: Any, cost: float, propose: Callable[[Cell], tuple[float, Any]]
-    ) -> tuple[Cell, float]:
+        self, held: Held, before: Any, cost: float, propose: Callable[[Held], tuple[float, Any]]
+    ) -> tuple[Held, float]:
         probe = self.probe
-        saved = probe.clone(cell)
-        digest = content_digest(cell.value)
+        saved = probe.clone(held)
+        digest = content_digest(held.value)
         saved_digest = content_digest(saved.value)
-        delta, move = propose(cell)
-        if content_digest(cell.value) != digest and probe.was_altered(cell, cost):
-            raise _Found("aliased state", probe.aliasing_advice, before=before, after=cell.value)
+        delta, move = propose(held)
+        if content_digest(held.value) != digest and probe.was_altered(held, cost):
+            raise _Found("aliased state", probe.aliasing_advice, before=before, after=held.value)
         self.made += 1
         if not math.isfinite(delta) and math.isfinite(cost) and probe.returns_deltas:
-            return cell, cost  # forbidden, so commit need not be able to make it
-        probe.commit(cell, move)
+            return held, cost  # forbidden, so commit need not be able to make it
+        probe.commit(held, move)
         if content_digest(saved.value) != saved_digest:
             message = "a copy of the state changed with it, so copying must go deeper"
             raise _Found("aliased state", message, copy_before=before, copy_after=saved.value)
-        if content_digest(cell.value) == digest:
+        if content_digest(held.value) == digest:
             self.idle, self.idle_state = self.idle + 1, before
-        new_cost = self._cost(cell)
+        new_cost = self._cost(held)
         if not math.isfinite(new_cost) and math.isfinite(cost) and not math.isfinite(delta):
             return saved, cost
         change, scale = new_cost - cost, max(abs(cost), abs(new_cost))
@@ -194,10 +194,10 @@ class _Inspection:
                 f"a move must return the change of cost, but this one returned {what}",
                 state=before,
                 move=move if probe.returns_deltas else None,
-                new_state=cell.value,
+                new_state=held.value,
                 cost=cost,
                 new_cost=new_cost,
                 change=change,
                 returned=delta,
             )
-        return cell, new_cost
+        return held, new_cost

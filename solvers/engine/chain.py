@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.acceptance import threshold
 from solvers.engine.compiler import compiled, inlined
 from solvers.engine.intrinsics import borrow, clone, overwrite
 from solvers.engine.records import Budget, Stretch
 from solvers.engine.rng import generator
+from solvers.engine.rule import threshold
 
 # Rounding in a running sum of deltas must not pass for an improvement.
 ROUNDING = 1e-12
@@ -76,6 +76,7 @@ class Chain(NamedTuple):
         cost, best, at_best = float(restart["cost"]), float(restart["best"]), bool(walk.at_best[0])
         inf = math.inf
         bar = best - ROUNDING * abs(best) if best < inf else inf
+        slack = 0.0 if rule.is_bounded else inf
         accepted = climbs = blocked = 0
 
         row, made = divmod(stretch.offset, cool_every)
@@ -92,8 +93,7 @@ class Chain(NamedTuple):
             delta, move = walker.propose(state, rng, size)
             delta *= sign
             u = rng.random()
-            # No rule's threshold exceeds T/√u, which settles most moves without a logarithm.
-            is_near = delta * abs(delta) * u <= temperature * temperature
+            is_near = delta * abs(delta) * u <= temperature * temperature + slack
             is_taken = is_near and -inf < delta <= threshold(rule, temperature, u)
             # From a state without a finite cost any move is taken, to find a way out.
             if not is_taken and cost < inf:

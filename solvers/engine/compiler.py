@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numba
 import numpy as np
 from numba.core import bytecode, types
+from numba.core.ccallback import CFunc
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
@@ -244,3 +245,13 @@ def kernel(function: FunctionType, version: str = "") -> Any:
     dispatcher = numba.njit(nogil=True, error_model="numpy")(copy)
     dispatcher._cache = KernelCache(copy.__qualname__)
     return dispatcher
+
+
+def c_function(function: FunctionType, inputs: int, version: str) -> Any:
+    """Compile `function(data, *floats)` for `call_native`, which takes the result's `address`."""
+    function.__qualname__ += "_" + digest(version)
+    arguments = (types.CPointer(types.float64), *[types.float64] * inputs)
+    made = CFunc(function, (arguments, types.float64), {}, {"error_model": "numpy"})
+    made._cache = KernelCache(function.__qualname__)
+    made.compile()
+    return made

@@ -19,6 +19,7 @@ from numba.core.dispatcher import Dispatcher
 
 _PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = {"numpy", "numba", "llvmlite", "scipy"}
+_TOOLS = {"solvers", "sweep", "pandas", "pyarrow", "simanneal"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 ATOMS = frozenset({int, float, complex, bool, str, bytes, type(None)})
@@ -36,9 +37,8 @@ def digest(*parts: str | bytes) -> str:
 
 @cache
 def engine_digest() -> str:
-    """Covers the loop and the components that every kernel contains."""
-    files = [*sorted(_PACKAGE.glob("engine/*.py")), _PACKAGE / "schedules.py"]
-    return digest(*(file.read_bytes() for file in [*files, _PACKAGE / "acceptance.py"]))
+    """Covers the loop, which every kernel contains."""
+    return digest(*(file.read_bytes() for file in sorted(_PACKAGE.glob("engine/*.py"))))
 
 
 def code_digest(subject: Any) -> str:
@@ -60,6 +60,25 @@ def content_digest(subject: Any, folders: tuple[str, ...] = ()) -> str:
 
     values = reachable(subject, is_own)
     return digest(*map(_label, map(relative, values) if folders else values))
+
+
+def installed_digest(subject: Any) -> str:
+    """Covers the source of the installed packages that `subject` uses, well-known ones aside.
+
+    `content_digest` only names their code, but users install their own models and then edit them.
+    """
+    found = reachable(subject)
+    names = {_home(code).partition(".")[0] for code in found if _is_installed(code)}
+    files = []
+    for name in sorted(names - _LIBRARIES - _TOOLS - sys.stdlib_module_names):
+        scope = getattr(sys.modules.get(name), "__dict__", {})
+        files += [f for root in scope.get("__path__", ()) for f in sorted(Path(root).rglob("*.py"))]
+        files += [Path(scope["__file__"])] if scope.get("__file__") else []
+    return digest(*(file.read_bytes() for file in files if file.is_file())) if files else ""
+
+
+def _is_installed(code: Any) -> bool:
+    return isinstance(code, _CODE) and not is_own(code)
 
 
 @cache
@@ -161,7 +180,7 @@ def _data_parts(value: Any) -> list[Any]:
         keys = sorted(value) if set(map(type, value)) == {str} else list(value)
         return [keys, [value[key] for key in keys]]
     if isinstance(value, set | frozenset):
-        return [sorted(value, key=_sketch)]
+        return [in_order(value)]
     if isinstance(value, np.ndarray | np.generic):
         return [value.tolist()] if value.dtype.hasobject else []
     if isinstance(value, PurePath):
@@ -190,8 +209,12 @@ def jit_arguments(function: Dispatcher) -> tuple[list[Any] | None, dict[str, Any
     return signatures, {**function.targetoptions, "locals": dict(function.locals)}
 
 
+def in_order(members: Any) -> list[Any]:
+    """A set's members in an order that neither their addresses nor the hash seed decide."""
+    return sorted(members, key=_sketch)
+
+
 def _sketch(value: Any, depth: int = 3) -> str:
-    """Orders the members of a set without using their addresses."""
     if type(value) in ATOMS or isinstance(value, np.generic):
         return repr(value)
     parts: Any = value

@@ -80,6 +80,45 @@ def _now(typing: Any) -> Any:
 
 
 @intrinsic
+def call_python(typing: Any, address: Any) -> Any:
+    """Call the Python object at `address`, which returns a float, and pass on what it raises."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        result = python.call_function_objargs(builder.inttoptr(arguments[0], python.pyobj), [])
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            python.gil_release(lock)
+            context.call_conv.return_exc(builder)
+        number = python.float_as_double(result)
+        python.decref(result)
+        python.gil_release(lock)
+        return number
+
+    return types.float64(types.intp), generate
+
+
+@intrinsic
+def call_native(typing: Any, address: Any, data: Any, inputs: Any) -> Any:
+    """Call the C function `double f(double *data, double...)` with a tuple of floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        prototype = ir.FunctionType(double, [double.as_pointer(), *[double] * len(inputs)])
+        function = builder.inttoptr(arguments[0], prototype.as_pointer())
+        values = zip(cgutils.unpack_tuple(builder, arguments[2]), inputs, strict=True)
+        return builder.call(
+            function,
+            [
+                builder.inttoptr(arguments[1], double.as_pointer()),
+                *(context.cast(builder, value, kind, types.float64) for value, kind in values),
+            ],
+        )
+
+    return types.float64(types.intp, types.intp, inputs), generate
+
+
+@intrinsic
 def _borrow(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def disown(kind: Any, array: Any) -> Any:

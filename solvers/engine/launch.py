@@ -1,6 +1,6 @@
 """Calls the loop from Python: compiled where the engine allows, and open to Ctrl-C."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -9,10 +9,12 @@ import numba
 import numpy as np
 
 from solvers.engine.compiler import is_compiled, kernel, type_key, versioned
+from solvers.engine.curves import Curve, WindowMover
 from solvers.engine.loop import levels_per_block, run_restarts
 from solvers.engine.records import RESTART, TRACE_POINT, Budget
 
 _BRIEF_MOVES = 2_000_000
+_latest = np.zeros(0, RESTART)
 
 
 class Outcome(NamedTuple):
@@ -30,19 +32,26 @@ class Hosted(NamedTuple):
     is_native: bool = False
 
 
-def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = False) -> Outcome:
+def launch(
+    engine: Any,
+    budget: Budget,
+    restarts: np.ndarray,
+    curves: Sequence[Curve] = (np.ones_like,),
+    keep_all: bool = False,
+) -> Outcome:
     """Anneal `restarts`, whose input fields are set, and fill in the others."""
-    if callable(engine):  # it launches somewhere else
-        return engine(budget, restarts, keep_all)
+    global _latest
+    _latest = restarts
     if not isinstance(engine, Hosted):
         is_long = is_compiled(engine) and budget.steps * len(restarts) > _BRIEF_MOVES
         engine = Hosted(engine, nullcontext, is_long)
     engine, surroundings, in_thread = engine
     slots = int(restarts["trace_slot"].max()) + 1
     traces = np.zeros((slots, budget.trace_points + 1), TRACE_POINT)
+    mover = WindowMover(curves, -(-budget.cycle_steps // budget.cool_every))
     temperatures = np.zeros((levels_per_block(budget.cool_every), engine.lanes))
     halt = np.zeros(1, np.bool_)
-    arguments: Any = (budget, restarts, traces, temperatures, keep_all, halt)
+    arguments: Any = (budget, restarts, traces, mover.windows, temperatures, keep_all, halt)
     with surroundings():
         loop = run_restarts
         if is_compiled(engine):
@@ -59,11 +68,23 @@ def launch(engine: Any, budget: Budget, restarts: np.ndarray, keep_all: bool = F
         return Outcome(restarts, traces, dict(states))
 
 
+def launch_starts(engine: Any, seeds: np.ndarray) -> Outcome:
+    """The states that these seeds start from, and their costs."""
+    restarts = np.zeros(len(seeds), RESTART)
+    restarts["seed"], restarts["trace_slot"] = seeds, -1
+    return launch(engine, Budget(), restarts, keep_all=True)
+
+
+def headway() -> tuple[int, int]:
+    """Changes as long as the latest launch gets on. Another thread may ask."""
+    return int(_latest["steps_done"].sum()), int(_latest["stop"].sum())
+
+
 def precompile(hosted: Hosted) -> None:
     """Compile an engine's kernel, or load it from disk, without running any of it."""
-    budget = Budget._make(kind() for kind in Budget.__annotations__.values())
-    arrays = np.zeros(1, RESTART), np.zeros((1, 1), TRACE_POINT), np.zeros((1, 1))
+    windows = WindowMover([np.ones_like], 1).windows
+    arrays = np.zeros(1, RESTART), np.zeros((1, 1), TRACE_POINT), windows, np.zeros((1, 1))
     with hosted.surroundings():
         engine = versioned(hosted.engine)
-        arguments = (engine, budget, *arrays, False, np.zeros(1, np.bool_))
+        arguments = (engine, Budget(), *arrays, False, np.zeros(1, np.bool_))
         kernel(run_restarts, type_key(engine)).compile(tuple(map(numba.typeof, arguments)))

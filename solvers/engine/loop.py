@@ -17,17 +17,15 @@ from typing import Any
 import numpy as np
 
 from solvers.engine import records
-from solvers.engine.compiler import inlined, kernel, switch
-from solvers.engine.intrinsics import now
+from solvers.engine.compiler import inlined, kernel
+from solvers.engine.curves import Windows, window_on
+from solvers.engine.intrinsics import call_native, now
 from solvers.engine.records import Budget, Stretch
-from solvers.schedules import SCHEDULES, Level
 
 # Temperatures are worked out for a block of whole levels of at least this many moves, which is
 # also the shortest span over which an adaptive schedule measures the acceptance rate.
 BLOCK_MOVES = 256
 LONGEST_STRETCH = 1 << 16
-
-_schedule_temperature = switch([schedule.temperature for schedule in SCHEDULES])
 
 
 def run_restarts(
@@ -35,6 +33,7 @@ def run_restarts(
     budget: Budget,
     restarts: np.ndarray,
     traces: np.ndarray,
+    windows: Windows,
     temperatures: np.ndarray,
     keep_all: bool,
     halt: np.ndarray,
@@ -48,7 +47,7 @@ def run_restarts(
         work = engine.begin(group)
         step = np.int64(0)
         while True:
-            stretch = next_stretch(budget, group, step, started, temperatures, traces)
+            stretch = next_stretch(budget, group, step, started, windows, temperatures, traces)
             if stretch.last == step or halt[0]:
                 break
             engine.advance(work, budget, group, stretch, temperatures)
@@ -122,40 +121,47 @@ def _record(restart: Any, traces: np.ndarray) -> None:
 
 
 @inlined
-def _cools_alike(one: Any, other: Any) -> bool:
-    return (
-        one["schedule"] == other["schedule"]
-        and one["t0"] == other["t0"]
-        and one["rate"] == other["rate"]
-        and one["gain"] == other["gain"]
+def _reacted(restart: Any, cycle_step: int, cycle_steps: int, block_moves: int) -> float:
+    """An adaptive schedule's temperature for the next block."""
+    accepted = restart["accepted"] - restart["accepted_before_block"]
+    restart["accepted_before_block"] = restart["accepted"]
+    if cycle_step == 0:
+        return restart["t0"]
+    inputs = (
+        cycle_step / cycle_steps,
+        restart["t0"],
+        restart["t_final"],
+        restart["temperature"] / restart["gain"],
+        accepted / block_moves,
+        block_moves / cycle_steps,
     )
-
-
-_ADAPTIVE = tuple(schedule.adaptive for schedule in SCHEDULES)
+    return call_native(restart["reaction"], restart["reaction_data"], inputs)
 
 
 @inlined
-def _fill_block(budget: Budget, group: np.ndarray, cycle_step: int, table: np.ndarray) -> None:
+def _fill_block(
+    budget: Budget, group: np.ndarray, cycle_step: int, windows: Windows, table: np.ndarray
+) -> None:
+    first = cycle_step // budget.cool_every
+    rows = min(len(table), (budget.cycle_steps - 1) // budget.cool_every + 1 - first)
     block_moves = len(table) * budget.cool_every
-    first_level = cycle_step // budget.cool_every
-    progress, window = cycle_step / budget.cycle_steps, block_moves / budget.cycle_steps
     end = 0
     while end < len(group):
         lane, restart = end, group[end]
-        schedule, gain = restart["schedule"], restart["gain"]
+        curve, gain = restart["curve"], restart["gain"]
         end += 1
-        while end < len(group) and not _ADAPTIVE[schedule] and _cools_alike(restart, group[end]):
+        if restart["reaction"]:
+            reacted = _reacted(restart, cycle_step, budget.cycle_steps, block_moves)
+            for row in range(rows):
+                table[row, lane] = reacted * gain
+            continue
+        while end < len(group) and group[end]["curve"] == curve:
             end += 1
-        temperature, acceptance = restart["t0"], math.nan
-        if cycle_step > 0:
-            temperature = restart["temperature"] / gain
-            acceptance = (restart["accepted"] - restart["accepted_before_block"]) / block_moves
-        restart["accepted_before_block"] = restart["accepted"]
-        for row in range(len(table)):
-            level = Level(float(first_level + row), temperature, progress, acceptance, window)
-            temperature = _schedule_temperature(schedule, restart["t0"], restart["rate"], level)
-            table[row, lane:end] = temperature * gain
-            acceptance = math.nan
+        skipped = first - window_on(windows, curve, first, first + rows - 1)
+        for row in range(rows):
+            temperature = windows.values[curve, skipped + row] * gain
+            for alike in range(lane, end):
+                table[row, alike] = temperature
 
 
 @kernel
@@ -164,6 +170,7 @@ def next_stretch(
     group: np.ndarray,
     step: int,
     started: float,
+    windows: Windows,
     temperatures: np.ndarray,
     traces: np.ndarray,
 ) -> Stretch:
@@ -200,7 +207,7 @@ def next_stretch(
         return Stretch(step, step, offset)
 
     if offset == 0:
-        _fill_block(budget, group, cycle_step, temperatures)
+        _fill_block(budget, group, cycle_step, windows, temperatures)
     last_row = (offset + moves - 1) // budget.cool_every
     for lane in range(len(group)):
         if group[lane]["stop"] == records.RUNNING:

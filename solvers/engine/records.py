@@ -1,8 +1,11 @@
 """What goes into the loop and what comes out. All costs here are minimised."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+
+from solvers.engine.rule import Rule
 
 STOP_REASONS = (None, "steps", "target", "bound", "patience", "max_seconds")
 RUNNING, OUT_OF_STEPS, AT_TARGET, AT_BOUND, OUT_OF_PATIENCE, OUT_OF_TIME = range(6)
@@ -11,16 +14,16 @@ RUNNING, OUT_OF_STEPS, AT_TARGET, AT_BOUND, OUT_OF_PATIENCE, OUT_OF_TIME = range
 class Budget(NamedTuple):
     """What the restarts of one call share."""
 
-    steps: int
-    cool_every: int
-    cycle_steps: int
-    acceptance: int  # code of the rule
-    hit_cost: float  # a cost at or below this hits the target
-    stop_cost: float  # a cost at or below this ends the restart
-    bound: float  # no cost is lower
-    patience: int
-    max_seconds: float
-    trace_points: int
+    steps: int = 0
+    cool_every: int = 1
+    cycle_steps: int = 1
+    acceptance: Rule = Rule()
+    hit_cost: float = -math.inf  # a cost at or below this hits the target
+    stop_cost: float = -math.inf  # a cost at or below this ends the restart
+    bound: float = -math.inf  # no cost is lower
+    patience: int = 1 << 61
+    max_seconds: float = math.inf
+    trace_points: int = 1
 
 
 class Stretch(NamedTuple):
@@ -38,9 +41,11 @@ RESTART = np.dtype(
     [
         # Set by the caller.
         ("seed", "i8"),
-        ("schedule", "i8"),
+        ("curve", "i8"),  # which of the launch's curves it cools along
+        ("reaction", "i8"),  # unless 0, an adaptive schedule for `call_native`, which cools instead
+        ("reaction_data", "i8"),
         ("t0", "f8"),
-        ("rate", "f8"),
+        ("t_final", "f8"),
         ("gain", "f8"),  # the acceptance test runs at gain times the schedule's temperature
         ("fixed_size", "f8"),  # a move's size is fixed_size + size_per_degree * temperature
         ("size_per_degree", "f8"),

@@ -2,8 +2,9 @@
 
 import copy
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -12,8 +13,10 @@ from pydantic import Field
 
 from solvers.components import Component, Family, Number
 from solvers.engine.fingerprint import digest
+from solvers.engine.launch import Outcome, launch_starts
 from solvers.errors import InputError
 from solvers.readers.targets import Sense
+from solvers.readers.text import unpacked_name
 
 # A target that is met but for rounding counts as met.
 _TARGET_SLACK = 1e-11
@@ -39,6 +42,10 @@ class Problem(ABC):
     runs_user_code: bool = False
     #: How many restarts are best run together.
     lanes: int = 1
+    #: Whether solutions are judged by `score`, as when the cost holds penalties.
+    has_score: bool = False
+    #: The names that `with_parameters` takes, which a sweep's `params` may then vary.
+    parameters: tuple[str, ...] = ()
 
     size: int
     sense: Sense = "min"
@@ -46,6 +53,8 @@ class Problem(ABC):
     target: float | None = None
     tolerance: float = 0.0
     start: Any = None
+    #: Stands in for `score`. It gets the problem and an engine's state.
+    judge: Callable[["Problem", Any], float | None] | None = None
 
     @property
     @abstractmethod
@@ -77,6 +86,37 @@ class Problem(ABC):
 
     def precompile(self) -> None:  # noqa: B027
         """Raise `InputError` if the user's compiled code does not compile. Runs none of it."""
+
+    def evaluate(self, solution: Any) -> float:
+        """The cost of a solution, in the problem's own sign. A malformed one is an `InputError`."""
+        return self.sign * float(self.placed(solution).restarts["cost"][0]) + 0.0
+
+    def placed(self, solution: Any) -> Outcome:
+        """A restart that stands at a solution, and has made no move."""
+        move, scales = next(iter(self.moves.items()))
+        try:
+            if solution is None:
+                raise InputError("start is None")
+            problem = self.having(solution)
+        except InputError as error:
+            raise InputError(re.sub(r"^start\b", "the solution", str(error))) from None
+        return launch_starts(problem.engine(move, scales[0], 1), np.zeros(1, np.int64))
+
+    def as_start(self, state: Any) -> Any:
+        """An engine's state in the form that `start` and `evaluate` take."""
+        return self.solution(state)
+
+    def score(self, solution: Any) -> float | None:
+        """If `has_score`: what a solution is really worth, or None if it is infeasible."""
+        raise NotImplementedError
+
+    def with_parameters(self, values: Mapping[str, Any]) -> "Problem":
+        """The same model with other values for some of its `parameters`, and the same start."""
+        raise NotImplementedError
+
+    def polishing(self) -> Self:
+        """A copy whose restarts end with a local search."""
+        raise InputError(f"polish is for functions of real variables, not for kind {self.kind}")
 
     def solution_file(self, name: str, solution: Any, cost: float) -> tuple[str, str] | None:
         """(suffix, text) of a solution in the field's own file format, if it has one."""
@@ -131,6 +171,15 @@ class Problem(ABC):
         return self.sign * self.target + allowed * (abs(self.target) or 1.0)
 
 
+#: Called as `execute(function, problem, *arguments)`, it returns `function(problem, *arguments)`,
+#: which it may work out in another process.
+Executor = Callable[..., Any]
+
+
+def directly(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
 def _as_bytes(part: Any) -> bytes:
     if isinstance(part, np.ndarray):
         return f"{part.dtype}{part.shape}".encode() + part.tobytes()
@@ -164,6 +213,10 @@ class Source(Component):
         default=None, description="the largest gap that counts as hitting the target"
     )
     start: Any = Field(default=None, description="a starting solution, or a file that holds one")
+    score: Any = Field(
+        default=None,
+        description='"model.py:score": what a solution is worth, or None if infeasible',
+    )
     role: Literal["train", "test"] = Field(
         default="train", description="tuning only confirms on a test"
     )
@@ -184,7 +237,7 @@ class Source(Component):
         return [file] if file else []
 
     def default_name(self) -> str:
-        return self.files()[0].stem
+        return unpacked_name(self.files()[0]).stem
 
 
 SOURCES = Family[Source]("problem kind")

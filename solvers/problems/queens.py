@@ -1,5 +1,6 @@
 """N queens: one queen per column, and as few attacking pairs as possible."""
 
+import copy
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from pydantic import Field
 from solvers.components import Whole
 from solvers.engine.chain import Chain
 from solvers.engine.compiler import compiled, signed
+from solvers.engine.launch import Outcome
 from solvers.engine.rng import Rng
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Problem, Sense, Source, whole_numbers
@@ -151,6 +153,11 @@ class Queens(Problem):
 
     def checked_start(self, solution: Any) -> np.ndarray:
         return whole_numbers(solution, self.size, "rows", permutation=False)
+
+    def placed(self, solution: Any) -> Outcome:
+        by_rows = copy.copy(self)  # swaps take it for granted that no two queens share a row
+        by_rows.moves = {"row": ("fixed",)}
+        return Problem.placed(by_rows, solution)
 
     def miniature(self) -> "Queens":
         """One board serves for all: a conflict costs 1 on any, and small ones end too soon."""

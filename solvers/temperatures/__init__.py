@@ -1,6 +1,6 @@
 """Ways to choose the first and the last temperature."""
 
-from solvers.temperatures import auto, classic, state_variation
+from solvers.temperatures import auto, classic, own, state_variation
 from solvers.temperatures.method import METHODS, Method, parse_method
 
-__all__ = ["METHODS", "Method", "auto", "classic", "parse_method", "state_variation"]
+__all__ = ["METHODS", "Method", "auto", "classic", "own", "parse_method", "state_variation"]

@@ -3,18 +3,17 @@
 import copy
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.acceptance import ACCEPTANCES, Metropolis
 from solvers.engine.chain import ROUNDING
 from solvers.engine.launch import Outcome, launch
 from solvers.engine.records import RESTART, Budget
 from solvers.engine.rng import restart_seeds
 from solvers.errors import InputError
-from solvers.problems.base import Problem
-from solvers.schedules import SCHEDULES, Geometric
+from solvers.problems.base import Executor, Problem, directly
 
 # Not the sweep's seed: a setting must mean the same temperatures when it is run on fresh seeds.
 _SEED = 0x51AB1E5EED
@@ -40,7 +39,16 @@ Memo = dict[str, Finding]
 class Pilot:
     """Samples one problem under one move, and counts what that costs."""
 
-    def __init__(self, problem: Problem, move: str, move_scale: str, budget: Budget, memo: Memo):
+    def __init__(
+        self,
+        problem: Problem,
+        move: str,
+        move_scale: str,
+        budget: Budget,
+        memo: Memo,
+        execute: Executor = directly,
+    ):
+        self._execute = execute
         self.problem, self.move, self.move_scale = problem, move, move_scale
         #: The most moves that one sample should take. Users' moves may be very slow.
         self.allowance = _NO_LIMIT
@@ -94,11 +102,10 @@ class Pilot:
         from_start: bool = False,
     ) -> Outcome:
         """Metropolis runs that cool by `ratio` per level, traced, from random states."""
-        problem = self.problem if from_start else self.problem.without_start()
+        problem = self.problem
         runs = np.zeros(restarts, RESTART)
         runs["seed"] = restart_seeds(_SEED, np.arange(restarts))
-        runs["schedule"] = SCHEDULES.code(Geometric())
-        runs["t0"], runs["rate"], runs["gain"] = t0, ratio, 1.0
+        runs["t0"], runs["gain"] = t0, 1.0
         runs["trace_slot"] = np.arange(restarts)
         if t0 < _TAKES_EVERY_MOVE and self.move in problem.absolute_moves:
             runs["size_per_degree"] = 1.0
@@ -108,16 +115,13 @@ class Pilot:
             steps=steps,
             cool_every=max(1, steps // levels),
             cycle_steps=max(1, steps),
-            acceptance=ACCEPTANCES.code(Metropolis()),
-            hit_cost=-math.inf,
             stop_cost=problem.bound_cost if levels > 1 else -math.inf,
             bound=problem.bound_cost,
-            patience=steps + 1,
-            max_seconds=math.inf,
             trace_points=trace_points,
         )
-        engine = problem.engine(self.move, self.move_scale, restarts)
-        outcome = (_launch_survivors if problem.runs_user_code else launch)(engine, budget, runs)
+        trial = partial(self._execute, _trial, problem, from_start, self.move, self.move_scale)
+        trial = partial(trial, budget, ratio)
+        outcome = _survivors(trial, runs) if problem.runs_user_code else trial(runs)
         self._costs.append(int(np.maximum(outcome.restarts["steps_done"], 1).sum()))
         return outcome
 
@@ -146,14 +150,31 @@ class Pilot:
         return costs[np.isfinite(costs)]
 
 
-def _launch_survivors(engine: Any, budget: Budget, runs: np.ndarray) -> Outcome:
+def _trial(
+    problem: Problem,
+    from_start: bool,
+    move: str,
+    move_scale: str,
+    budget: Budget,
+    ratio: float,
+    runs: np.ndarray,
+) -> Outcome:
+    engine = (problem if from_start else problem.without_start()).engine(
+        move, move_scale, len(runs)
+    )
+    t0 = float(runs["t0"][0])
+    outcome = launch(engine, budget, runs, [lambda k: t0 * np.float_power(ratio, k)])
+    return outcome._replace(states={})
+
+
+def _survivors(trial: Callable[[np.ndarray], Outcome], runs: np.ndarray) -> Outcome:
     """Leave out runs in which a user's code raises: it may well do so for a few seeds only."""
     survivors = []
     for number, seed in enumerate(restart_seeds(_SEED, np.arange(len(runs) + _SPARE_SEEDS))):
         run = runs[:1].copy()
         run["seed"] = seed
         try:
-            survivors.append(launch(engine, budget, run))
+            survivors.append(trial(run))
         except Exception as error:
             if isinstance(error, InputError) or (not survivors and number >= _SPARE_SEEDS):
                 raise

@@ -17,11 +17,13 @@ _OUR_RULES = re.compile(r"a compiled state .*")
 
 
 @contextmanager
-def compile_errors_explained(what: str, remedy: str) -> Iterator[None]:
+def compile_errors_explained(
+    what: str, remedy: str, fault: type[InputError] = InputError
+) -> Iterator[None]:
     try:
         yield
     except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
-        raise InputError(f"numba cannot compile {what}: {_summary(error)}\n{remedy}") from None
+        raise fault(f"numba cannot compile {what}: {_summary(error)}\n{remedy}") from None
 
 
 def _summary(error: Exception) -> str:

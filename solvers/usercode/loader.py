@@ -33,6 +33,19 @@ class Origin(NamedTuple):
     files: tuple[Path, ...] = ()  # code, and the data files beside it that it read
     digest: str = ""  # of the code
 
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """The spellings of the folder that the code lies in."""
+        return tuple(
+            str(f) for file in self.files[:1] for f in (file.parent, file.parent.resolve())
+        )
+
+
+def anchored(reference: str, folder: Path) -> str:
+    """A "file.py:name" whose relative path starts from `folder`."""
+    file, colon, name = reference.rpartition(":")
+    return f"{folder / Path(file).expanduser()}{colon}{name}" if file.endswith(".py") else reference
+
 
 def split_reference(reference: str) -> tuple[Path, str]:
     file, _, name = reference.rpartition(":")
@@ -53,11 +66,18 @@ def object_name(reference: Any) -> str:
     return str(getattr(reference, "__name__", type(reference).__name__)).strip("<>")
 
 
-def split_arguments(arguments: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+class Call(NamedTuple):
+    positional: tuple[Any, ...]
+    named: dict[str, Any]
+
+
+def split_arguments(arguments: Any) -> Call:
     """A spec's `args` as positional and keyword arguments."""
+    if isinstance(arguments, Call):
+        return arguments
     if isinstance(arguments, Mapping):
-        return (), dict(arguments)
-    return tuple(arguments) if isinstance(arguments, list | tuple) else (arguments,), {}
+        return Call((), dict(arguments))
+    return Call(tuple(arguments) if isinstance(arguments, list | tuple) else (arguments,), {})
 
 
 def load(reference: Any, build: Callable[[Any], T]) -> tuple[T, Origin]:

@@ -1,5 +1,7 @@
 """Pickles a problem together with the user's code, for workers that cannot import it."""
 
+import dataclasses
+import enum
 import functools
 import io
 import marshal
@@ -17,7 +19,7 @@ import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from solvers.engine.fingerprint import content_digest, is_own, jit_arguments
+from solvers.engine.fingerprint import ATOMS, content_digest, in_order, is_own, jit_arguments
 from solvers.errors import InputError
 
 _REGISTRY = threading.Lock()
@@ -38,7 +40,16 @@ class CarriesCode:
         return content_digest(code, self.source_folders) + self.source_digest
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (type(self), _pack(vars(self)))
+        return type(self).unpacked, (self.packed(),)
+
+    def packed(self) -> bytes:
+        return _pack(vars(self))
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> Self:
+        instance = object.__new__(cls)
+        vars(instance).update(_Unpacker(io.BytesIO(packed)).load())
+        return instance
 
     def __copy__(self) -> Self:
         other = object.__new__(type(self))
@@ -47,7 +58,7 @@ class CarriesCode:
 
     def as_received(self) -> Self:
         """The copy that a worker would get, which shares nothing with the user's objects."""
-        return _unpack(*self.__reduce__()[1])
+        return self.unpacked(self.packed())
 
     @contextmanager
     def imports_served(self) -> Iterator[None]:
@@ -59,12 +70,6 @@ class CarriesCode:
             for name in self.late_imports:
                 sys.modules.pop(name, None)
             sys.modules.update(hidden)
-
-
-def _unpack(cls: type, packed: bytes) -> Any:
-    instance: Any = object.__new__(cls)
-    vars(instance).update(pickle.loads(packed))
-    return instance
 
 
 def _pack(contents: Any) -> bytes:
@@ -83,7 +88,7 @@ def _pack(contents: Any) -> bytes:
             _Packer(stream).dump(contents)
         except (TypeError, AttributeError, RuntimeError, pickle.PicklingError) as error:
             raise InputError(
-                f"the problem cannot be sent to workers: {error}. Keep open files, locks and "
+                f"your code cannot be sent to workers: {error}. Keep open files, locks and "
                 "connections out of its attributes and of the globals that it uses"
             ) from None
         finally:
@@ -103,6 +108,17 @@ def _global_generator(place: int) -> Any:
 
 class _Packer(cloudpickle.Pickler):
     """Rebuilds everything afresh: cloudpickle and numba would reuse what they saw earlier."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self._sets: list[Any] = []
+
+    def persistent_id(self, value: Any) -> Any:
+        """A set's order follows this process's hash seed, and would shape its copy's."""
+        if type(value) in (set, frozenset) and _is_seeded(value):
+            self._sets.append(value)  # so that no id is used again
+            return id(value), type(value), in_order(value)
+        return None
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks
@@ -125,6 +141,29 @@ class _Packer(cloudpickle.Pickler):
             # Without its tracking id, a class cannot overwrite the one that it is a copy of.
             return recipe[0], (*recipe[1][:-2], None, recipe[1][-1]), *recipe[2:]
         return recipe
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self._sets: dict[int, Any] = {}
+
+    def persistent_load(self, stored: Any) -> Any:
+        identity, kind, members = stored
+        return self._sets.setdefault(identity, kind(members))
+
+
+def _is_seeded(members: Any) -> bool:
+    return not {int, float}.issuperset(map(type, members)) and all(map(_is_value, members))
+
+
+def _is_value(item: Any) -> bool:
+    """Whether it hashes by content, and cannot lead back to a set that holds it."""
+    if isinstance(item, tuple | frozenset):
+        return all(map(_is_value, item))
+    if dataclasses.is_dataclass(item) and not isinstance(item, type):
+        return all(_is_value(getattr(item, field.name)) for field in dataclasses.fields(item))
+    return type(item) in ATOMS or isinstance(item, enum.Enum | np.generic)
 
 
 def _is_own_function(value: Any) -> bool:

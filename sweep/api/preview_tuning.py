@@ -44,7 +44,7 @@ def preview_tuning(
     return TuningPreview(
         train=sorted(plan.train),
         test=plan.test,
-        parameters=[str(parameter) for parameter in plan.space.parameters.values()],
+        parameters=[str(parameter) for parameter in plan.space.dimensions.values()],
         default=plan.default.label(),
         trials=trials,
         restarts=restarts,

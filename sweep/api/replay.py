@@ -1,19 +1,37 @@
 """`replay`: one stored restart again, with a full trace and its solution."""
 
-import json
+import math
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from solvers.api.anneal import Result, anneal
+from solvers.components import GIVEN_IN_PYTHON
 from solvers.errors import InputError, unknown
+from solvers.outside import run_outside
 from solvers.problems.adapters import as_problem
-from solvers.restarts import ALGORITHM_VERSION
+from solvers.setting import KEY_VERSIONS
+from solvers.usercode.function import UserFunction
+from sweep.experiment.functions import stored_setting
 from sweep.results import Results, load
+from sweep.store.provenance import key_versions
 
-_COLUMNS = ["instance", "sense", "setting_id", "setting", "restart", "seed", "best", "setting_spec"]
+_COLUMNS = [
+    "instance",
+    "sense",
+    "setting_id",
+    "setting",
+    "restart",
+    "seed",
+    "best",
+    "score",
+    "setting_spec",
+]
 
 
 @dataclass(frozen=True)
@@ -21,11 +39,17 @@ class Replay:
     row: dict[str, Any]  # as stored
     result: Result
     trace: pd.DataFrame
+    is_continuous: bool
 
     @property
     def matches(self) -> bool:
-        """Whether the stored result came out again. A run that a clock ended need not."""
-        return self.result.best == self.row["best"]
+        """Whether the stored result came out again. A run that follows a clock need not.
+
+        Maths libraries round differently, which real variables carry along from move to move.
+        """
+        slack = 1e-6 if self.is_continuous else 0.0
+        stored = self.row["best"]
+        return math.isclose(self.result.best, stored, rel_tol=max(slack, 1e-12), abs_tol=slack / 10)
 
 
 def replay(
@@ -37,6 +61,7 @@ def replay(
     points: int = 1000,
     run_code: bool = False,
     problem: Any = None,
+    functions: Sequence[Any] = (),
 ) -> Replay:
     """Run a row again in this process. What is left unnamed is chosen for the best result.
 
@@ -50,22 +75,54 @@ def replay(
         Allow the Python code stored in the folder to run.
     problem
         The problem itself, where the sweep was given it as an object.
+    functions
+        The same for the schedules, rules and solvers that it was given as Python functions.
     """
     results = load(results)
-    if results.manifest["algorithm"] != ALGORITHM_VERSION:
-        release = results.manifest["versions"]["anneal-sweep"]
-        raise InputError(f"this release anneals differently; replay with anneal-sweep {release}")
     row = _choose(results, instance, setting, restart)
     stored = results.manifest["instances"][row["instance"]]
+    with results.local_copy("inputs/code") as root:
+        chosen = stored_setting(
+            row["setting_spec"], partial(_find, results, root, run_code, functions)
+        )
     if problem is None:
-        problem = results.problem(row["instance"], run_code)
-    result = anneal(
-        as_problem(problem).having(None, stored["target"], stored["tolerance"]),
-        seed=row["seed"],
-        trace_points=points,
-        **json.loads(row["setting_spec"]),
-    )
-    return Replay(row, result, pd.DataFrame(result.trace))
+        with results.stored_instance(row["instance"], run_code, chosen.params) as original:
+            problem = original.variant(chosen.params).problem
+    problem = as_problem(problem).having(None, stored["target"], stored["tolerance"])
+    versions = key_versions(results.manifest)
+    if stored.get("algorithm", 1) != problem.algorithm or any(
+        versions.get(key) != KEY_VERSIONS[key] for key in KEY_VERSIONS.keys() & chosen.given()
+    ):
+        release = results.manifest["versions"]["anneal-sweep"]
+        raise InputError(f"this release anneals differently; replay with anneal-sweep {release}")
+
+    if chosen.is_foreign:
+        runs = run_outside(problem, chosen, row["seed"])
+        known = {key: runs.columns[key].item() for key in ("best", "final", "seconds")}
+        known |= {"solution": runs.solutions[0], "seed": row["seed"], "trace": {}}
+        result = Result(**{field.name: known.get(field.name) for field in fields(Result)})  # type: ignore[arg-type]
+    else:
+        keys = {key: value for key, value in chosen.given().items() if key != "params"}
+        result = anneal(problem, seed=row["seed"], trace_points=points, **keys)
+    return Replay(row, result, pd.DataFrame(result.trace), problem.widest_range is not None)
+
+
+def _find(
+    results: Results, root: Path, run_code: bool, given: Sequence[Any], reference: str
+) -> UserFunction:
+    """The function that a stored row names."""
+    stored = results.manifest.get("functions", {})
+    name = next((name for name in stored if stored[name]["object"] == reference), reference)
+    for function in map(UserFunction, given):
+        if function.digest == stored.get(name, {}).get("hash"):
+            return function.renamed(name)
+    if reference.endswith(GIVEN_IN_PYTHON):
+        raise InputError(
+            f"{name} was given as a Python function, which the folder cannot hold. Pass the "
+            "same, unchanged, among the `functions` of sweep.replay"
+        )
+    results.allow_code(name, run_code)
+    return UserFunction(reference, root).renamed(name)
 
 
 def _choose(
@@ -88,6 +145,8 @@ def _choose(
         rows = rows[rows.restart == restart]
     if rows.empty:
         raise InputError(f"{results.location} holds no such restart")
-    rows = rows.astype({"setting_id": str}).assign(cost=rows.best * (1 - 2 * (rows.sense == "max")))
+    rows = rows.astype({"setting_id": str}).assign(
+        cost=rows.score * (1 - 2 * (rows.sense == "max"))
+    )
     first = rows.sort_values(["cost", "setting_id", "restart"]).head(1)
     return first[_COLUMNS].to_dict("records")[0]

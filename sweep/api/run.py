@@ -56,7 +56,14 @@ def run(
         plan = Plan(load_spec(spec, overrides))
     saved = (lambda: on_saved(load(out))) if on_saved else None
     with open_session(
-        plan.spec, plan.instances, out, workers, address, progress, on_saved=saved
+        plan.spec,
+        plan.instances,
+        out,
+        workers,
+        address,
+        progress,
+        on_saved=saved,
+        examples=plan.cells_with_own_code(),
     ) as session:
         for notice in plan.notices:
             session.progress.warn(notice)

@@ -45,8 +45,18 @@ def tune(
     with (
         quiet_optuna(),
         open_session(
-            plan.spec, plan.instances, out, workers, address, progress, plan.signature, saved
+            plan.spec,
+            plan.instances,
+            out,
+            workers,
+            address,
+            progress,
+            plan.signature,
+            saved,
+            plan.examples(),
         ) as session,
     ):
+        for notice in plan.notices:
+            session.progress.warn(notice)
         Study(plan, session).run()
     return Tuned(Folder(out))

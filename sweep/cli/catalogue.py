@@ -12,10 +12,12 @@ def list_components() -> None:
     from solvers.problems.continuous.landscapes import LANDSCAPES
     from solvers.schedules import SCHEDULES
     from solvers.setting import Setting
+    from solvers.solver import SOLVERS
     from solvers.temperatures import METHODS
 
     families: dict[str, Any] = {
         "Problems ([[problem]] kind)": SOURCES,
+        "Solvers (solver)": SOLVERS,
         "Schedules (schedule), for levels k = 0 .. K": SCHEDULES,
         "T0 methods (t0, t_final), where Δ⁺ is an uphill change of cost": METHODS,
         "Acceptance rules (acceptance), where u is uniform on (0, 1)": ACCEPTANCES,
@@ -27,6 +29,8 @@ def list_components() -> None:
             _show(6, member.__doc__ or "")
             for line in _parameters(member, Source.model_fields if family is SOURCES else {}):
                 _show(6, line)
+        if family.own:
+            _show(2, f'"file.py:name": your own function({", ".join(family.own.inputs)}, ...)')
         print()
     print("Functions (function)")
     for name, landscape in LANDSCAPES.items():
@@ -42,7 +46,7 @@ def _parameters(model: Any, left_out: dict[str, Any]) -> Iterator[str]:
 
     for name, field in model.model_fields.items():
         if name not in left_out:
-            has_default = not field.is_required() and field.default is not None
+            has_default = not field.is_required() and field.default not in (None, {})
             default = f" (default {describe(field.default).lower()})" if has_default else ""
             yield f"- {name}: {field.description}{default}"
 

@@ -1,14 +1,15 @@
 """The commands that look into a results folder: best and replay."""
 
 import json as jsonlib
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import sweep
-from solvers.errors import InputError
 from sweep.cli.compare import Location
+
+if TYPE_CHECKING:
+    from sweep.results import Results
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 RunCode = Annotated[
@@ -21,23 +22,36 @@ def best(
     location: Location,
     json: Json = False,
     export: Annotated[
-        Path | None,
+        str | None,
         Option(metavar="FOLDER", help="Write a file per instance: .tour, .sln or else .json."),
     ] = None,
 ) -> None:
     """Print the best solution of each instance."""
+    from sweep.plain_values import plain
     from sweep.text import printable
 
     results = sweep.load(location)
     if export is not None:
         print(*results.export_best(export), sep="\n")
     elif json:
-        print(jsonlib.dumps(results.best()))
+        print(jsonlib.dumps(plain(results.best())))
     else:
-        for found in results.best():
+        bests = results.best()
+        for name in _never_feasible(results, bests):
+            print(printable(f"{name}: no restart found a feasible solution"))
+        for found in plain(bests):
             origin = f"setting {found['setting_id']}, restart {found['restart']}"
             print(printable(f"{found['instance']}: {found['best']:.15g} ({origin})"))
             print(f"  {_abridged(found['solution'])}")
+
+
+def _never_feasible(results: "Results", bests: list[dict[str, Any]]) -> list[str]:
+    unsolved = results.manifest["instances"].keys() - {best["instance"] for best in bests}
+    if not unsolved:
+        return []
+    feasible = results.read(["instance", "feasible"]).to_pandas().dropna()
+    is_ever = feasible.groupby("instance").feasible.any()
+    return sorted(unsolved & set(is_ever.index[~is_ever.astype(bool)]))
 
 
 def _abridged(solution: object) -> str:
@@ -55,21 +69,20 @@ def replay(
         int | None, Option(metavar="N", help="Its restart number.", show_default="the best")
     ] = None,
     points: Annotated[int, Option(min=1, help="Checkpoints in the trace.")] = 1000,
-    trace: Annotated[Path | None, Option(metavar="FILE", help="Write the trace as CSV.")] = None,
+    trace: Annotated[str | None, Option(metavar="FILE", help="Write the trace as CSV.")] = None,
     json: Json = False,
     run_code: RunCode = False,
 ) -> None:
     """Run one row again, with a full trace and its solution."""
     from sweep.plain_values import plain
+    from sweep.store.output import OutputFile
     from sweep.text import printable
 
+    file = None if trace is None else OutputFile(trace)
     again = sweep.replay(location, instance, setting, restart, points=points, run_code=run_code)
     row, result = again.row, again.result
-    if trace is not None:
-        try:
-            again.trace.to_csv(trace, index=False)
-        except OSError as error:
-            raise InputError(f"{trace} cannot be written: {error.strerror or error}") from None
+    if file is not None:
+        file.write(again.trace.to_csv(index=False).encode())
     if json:
         names = {key: row[key] for key in ("instance", "setting_id", "setting", "restart", "seed")}
         outcome = {
@@ -81,7 +94,9 @@ def replay(
         print(jsonlib.dumps(names | outcome | {"trace": curves}))
         return
     print(printable(f"{row['instance']}, {row['setting']}, restart {row['restart']}"))
-    print(again.trace.iloc[:: max(1, len(again.trace) // 20)].to_string(index=False))
+    if len(again.trace):
+        print(again.trace.iloc[:: max(1, len(again.trace) // 20)].to_string(index=False))
+    when = "" if result.best_step is None else f" at move {result.best_step:,}"
     verdict = "as stored" if again.matches else f"but {row['best']:.15g} is stored"
-    print(f"best {result.best:.15g} at move {result.best_step:,}, {verdict}")
+    print(f"best {result.best:.15g}{when}, {verdict}")
     print(_abridged(plain(result.solution)))

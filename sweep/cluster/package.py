@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from solvers.errors import InputError
+from sweep.experiment.functions import functions_in
 from sweep.experiment.instances import Instance
 from sweep.experiment.spec import Spec
 from sweep.plain_values import to_toml
@@ -39,6 +40,14 @@ def pack(spec: Spec, instances: Sequence[Instance], order: Order) -> bytes:
                         f"its files exceed {MAX_BYTES >> 20} MiB compressed, the most that a job "
                         "takes. Copy them to the head, and there use `sweep run --address auto`"
                     )
+        for function in functions_in(spec.settings):
+            if not function.files:
+                raise InputError(
+                    f"{function.name} was given in Python, so it cannot be submitted. Put it in a "
+                    f'file, and name that: "mine.py:{function.name}"'
+                )
+            for name, stored in function.stored_files().items():
+                archive.writestr(name, stored)
         archive.writestr(SPEC, to_toml(portable_spec(spec, sources)))
         archive.writestr(ORDER, json.dumps(order._asdict()))
     return content.getvalue()

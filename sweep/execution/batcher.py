@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
+from sweep.execution.batch import runs_user_code
 from sweep.execution.work import Batch, Cell, split
 from sweep.experiment.instances import Instance
+from sweep.experiment.spec import Spec
 
 BATCH_SECONDS = 1.5
 _SHORTEST_SECONDS, LONGEST_SECONDS = 0.05, 15.0
@@ -24,15 +26,23 @@ def batch_seconds(workers: int) -> float:
     return min(max(BATCH_SECONDS, workers / _BATCHES_PER_SECOND), LONGEST_SECONDS)
 
 
+def _sort(cell: Cell) -> tuple[object, ...]:
+    """A batch has one problem and one solver."""
+    return cell.instance, cell.setting.params, cell.setting.solver.kind
+
+
 class Batcher:
     """Sizes batches from the speed that earlier ones showed."""
 
-    def __init__(self, instances: dict[str, Instance], seed: int) -> None:
-        self._instances, self._seed = instances, seed
+    def __init__(self, instances: dict[str, Instance], spec: Spec) -> None:
+        self._instances = instances
+        self._blank = Batch("", [], spec.seed, 0.0, 0, spec.solutions == "all", str(spec.folder))
         self._source: Iterator[Cell | None] = iter(())
         self._returned: deque[Cell] = deque()
         self._retries: deque[Batch] = deque()
-        self._pace: dict[str | type, float] = {}  # seconds per move, by instance and by class
+        self._pace: dict[
+            object, float
+        ] = {}  # seconds per move, by instance and solver, and by class
         self.is_exhausted = True
         self.seconds = BATCH_SECONDS
 
@@ -57,14 +67,21 @@ class Batcher:
 
     def observe(self, batch: Batch, finished: int, seconds: float) -> None:
         instance = self._instances[batch.instance]
-        cells = split(batch.cells, finished)[0]
+        cells, setting = split(batch.cells, finished)[0], batch.cells[0].setting
+        if setting.duration:
+            return
         pace = seconds / sum(effort(instance, cell) * len(cell.restarts) for cell in cells)
-        self._pace[instance.name] = (pace + self._pace.get(instance.name, pace)) / 2
-        if not instance.problem.runs_user_code:
+        key = (instance.name, setting.solver.kind)
+        self._pace[key] = (pace + self._pace.get(key, pace)) / 2
+        if not runs_user_code(instance.problem, setting):
             self._pace[type(instance.problem)] = pace
 
-    def pace(self, instance: Instance) -> float | None:
-        return self._pace.get(instance.name, self._pace.get(type(instance.problem)))
+    def pace(self, instance: Instance, cell: Cell) -> float | None:
+        setting = cell.setting
+        if setting.duration:
+            return setting.duration / effort(instance, cell)
+        of_class = None if setting.is_foreign else self._pace.get(type(instance.problem))
+        return self._pace.get((instance.name, setting.solver.kind), of_class)
 
     def next_batch(self, share: float, is_wanted: Callable[[Cell], bool]) -> Batch | None:
         """`share` is the most restarts that one batch should take of those that are left."""
@@ -76,10 +93,11 @@ class Batcher:
             if not is_wanted(cell):
                 continue
             instance = self._instances[cell.instance]
-            if cells and cell.instance != cells[0].instance:
+            if cells and _sort(cell) != _sort(cells[0]):
                 self.put_back([cell])
                 break
-            lanes, pace = instance.problem.lanes, self.pace(instance)
+            lanes = 1 if cell.setting.is_foreign else instance.problem.lanes
+            pace = self.pace(instance, cell)
             each = max((pace or 0) * effort(instance, cell), 1e-9)
             room = 0.0  # until the speed is known, a batch is as small as can be
             if pace is not None:
@@ -93,7 +111,11 @@ class Batcher:
                 break
             size += len(cell.restarts)
             seconds += each * len(cell.restarts)
-        return Batch(cells[0].instance, cells, self._seed, 2 * self.seconds) if cells else None
+        if not cells:
+            return None
+        return self._blank._replace(
+            instance=cells[0].instance, cells=cells, seconds=2 * self.seconds
+        )
 
     def _next_cell(self) -> Cell | None:
         if self._returned:

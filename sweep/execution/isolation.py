@@ -6,75 +6,94 @@ import faulthandler
 import math
 import mmap
 import os
+import pickle
 import signal
 import sys
 import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from functools import partial
 from multiprocessing import Pipe
 from typing import Any, NoReturn
 
+import cloudpickle
+import psutil
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from solvers.engine.fingerprint import is_own_file
-from solvers.errors import InputError
+from solvers.engine.launch import headway
+from solvers.problems.base import Executor
+from sweep.execution.tracebacks import RestartError, as_restart_error
 
+#: A call counts as hung once it has stood still for this much longer than its time limit.
+GRACE_SECONDS = 4.0
+_KEPT_DISASTERS = 1000
 _TICK = 0.1
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 
 
-class RestartError(Exception):
-    """A failure in another process, with the status that its row gets."""
-
-    def __init__(self, status: str, message: str) -> None:
-        super().__init__(status, message)
-        self.status, self.message = status, message
-
-
-def as_restart_error(error: BaseException) -> RestartError:
-    if isinstance(error, RestartError):
-        return error
-    is_explained = isinstance(error, InputError)
-    text = str(error) if is_explained else "".join(traceback.format_exception(error))
-    return RestartError("error", text)
-
-
 class Child:
-    """A fork of this process that answers requests with `serve`, and is replaced when it dies.
+    """A fork of this process that runs functions on a problem, and is replaced when it dies."""
 
-    `progress(request)` is watched in the child: it changes as long as compiled code gets on.
-    """
-
-    def __init__(self, serve: Callable[[Any], Any], progress: Callable[[Any], Any]) -> None:
-        self._serve, self._progress = serve, progress
+    def __init__(self) -> None:
         self._pid: int | None = None
         self._pulse = mmap.mmap(-1, 1)
-        self._request: Any = None
+        self._problem: Any = None
+        self._is_watched = False
+        # Every batch repeats a pilot that failed, and should not wait for its hangs again.
+        self._disasters: dict[bytes, RestartError] = {}
 
-    def call(self, request: Any, patience: float = math.inf) -> Any:
-        """Raises `RestartError` for an exception, a crash, or a hang of `patience` seconds."""
+    def executor(self, seconds: float | None) -> Executor:
+        """Its calls raise `RestartError` for an exception, a crash, or standing still so long."""
+        return partial(self._call, (seconds or math.inf) + GRACE_SECONDS)
+
+    def close(self) -> None:
+        if self._pid is not None:
+            self._kill(signal.SIGKILL)
+            self._exit_code(0)
+
+    def _call(self, patience: float, function: Any, problem: Any, *arguments: Any) -> Any:
+        request = cloudpickle.dumps((patience, function, arguments))
+        is_new, self._problem = problem is not self._problem, problem
+        if is_new:
+            self._disasters.clear()
+        elif request in self._disasters:
+            raise self._disasters[request].with_traceback(None)
         if self._pid is None or self._exit_code(os.WNOHANG) is not None:
             self._fork()
+            is_new = False
         try:
-            self._pipe.send((request, patience < math.inf))
-            self._await_answer(patience)
-            answer = self._pipe.recv()
-        except (EOFError, OSError):
-            raise self._crash(self._exit_code(0)) from None
-        except BaseException:
-            self.close()
+            answer = self._ask(request, cloudpickle.dumps(problem) if is_new else None, patience)
+        except RestartError as error:
+            if len(self._disasters) < _KEPT_DISASTERS:
+                self._disasters[request] = error
             raise
         if isinstance(answer, RestartError):
             raise answer
         return answer
 
-    def close(self) -> None:
-        if self._pid is not None:
-            os.kill(self._pid, signal.SIGKILL)
-            self._exit_code(0)
+    def _ask(self, request: bytes, problem: bytes | None, patience: float) -> Any:
+        try:
+            self._pipe.send((request, problem))
+            self._await_answer(patience)
+            return self._pipe.recv()
+        except (EOFError, OSError):
+            raise self._crash(self._exit_code(0)) from None
+        except BaseException:
+            self.close()
+            raise
+
+    def _kill(self, number: int) -> None:
+        """Also the commands that it runs, as an outside solver may."""
+        with contextlib.suppress(psutil.Error):
+            child = psutil.Process(self._pid)
+            commands = child.children(recursive=True)
+            child.send_signal(number)
+            for command in commands:
+                with contextlib.suppress(psutil.Error):
+                    command.kill()
 
     def _await_answer(self, patience: float) -> None:
         silence = 0.0  # counted in ticks, so that a suspended machine is no hang
@@ -84,9 +103,9 @@ class Child:
             silence = 0.0 if self._pulse[0] else silence + _TICK
             self._pulse[0] = 0
             if silence > patience and self._pid is not None:
-                os.kill(self._pid, signal.SIGABRT)  # makes it write its stack
+                self._kill(signal.SIGABRT)  # makes it write its stack
                 self._pipe.poll(1.0)
-                what = f"stuck for {patience:g} s, well past max_seconds, and killed"
+                what = f"stuck for {patience:g} s, well past its time limit, and killed"
                 raise RestartError("timeout", self._with_stack(what))
 
     def _exit_code(self, flags: int) -> int | None:
@@ -128,13 +147,15 @@ class Child:
             self._detach()
             threading.Thread(target=self._beat, args=(threading.get_ident(),), daemon=True).start()
             while True:
-                request, is_watched = self._pipe.recv()
-                self._request = request if is_watched else None
+                request, problem = self._pipe.recv()
                 try:
-                    answer = self._serve(request)
+                    self._problem = self._problem if problem is None else pickle.loads(problem)
+                    patience, function, arguments = pickle.loads(request)
+                    self._is_watched = patience < math.inf
+                    answer = function(self._problem, *arguments)
                 except BaseException as error:
                     answer = as_restart_error(error)
-                self._request = None
+                self._is_watched = False
                 _flush()
                 self._pipe.send(answer)
         finally:
@@ -155,12 +176,22 @@ class Child:
         before = None
         while True:
             time.sleep(_TICK)
-            if (request := self._request) is None:
+            if not self._is_watched:
                 continue
-            now = (_outermost_own_frame(worker), self._progress(request))
+            now = (_outermost_own_frame(worker), headway())
             if now != before or _is_compiling():
                 self._pulse[0] = 1
             before = now
+
+
+_latest: dict[str, Child] = {}
+
+
+def child_for(instance: str) -> Child:
+    """A worker keeps the child of its latest instance, in which kernels stay loaded."""
+    for other in _latest.keys() - {instance}:
+        _latest.pop(other).close()
+    return _latest.get(instance) or _latest.setdefault(instance, Child())
 
 
 def _outermost_own_frame(thread: int) -> Any:

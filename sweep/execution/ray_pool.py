@@ -16,6 +16,7 @@ from sweep.execution.embedded import embedded_ray, is_embedded, worker_environme
 from sweep.execution.membership import Census, check_not_client, join
 from sweep.execution.pool import usable_cpus
 from sweep.execution.ray_internals import memory_use
+from sweep.execution.recent import Recent
 from sweep.execution.release import release
 from sweep.execution.task import Evicted, run_task
 from sweep.execution.work import Batch, Done, Lost
@@ -29,6 +30,7 @@ _NODE_LOSSES_ALLOWED = 5
 SETTLING_SECONDS = 3.0
 #: The sweep stops when other programs have kept every batch from running for this long.
 MEMORY_PATIENCE = 45.0
+_KEPT_PROBLEMS = 64
 _PAUSE_PER_TASK = 25e-6
 _LARGE_TASK_GB = 0.5
 _DIED = "its worker died"
@@ -53,7 +55,7 @@ class RayPool:
         options = {"max_retries": 0, "enable_task_events": False, "runtime_env": environment}
         self._function = ray.remote(**options)(run_task)
         self._census = Census()
-        self._problems: dict[str, Any] = {}
+        self._problems = Recent[Any](_KEPT_PROBLEMS)
         self._running: dict[Any, _Task] = {}
         self._resting: list[_Task] = []
         self._starved_since: float | None = None
@@ -77,9 +79,7 @@ class RayPool:
         return wanted - self.in_flight
 
     def submit(self, instance: Instance, batch: Batch, memo: Memo) -> None:
-        if instance.name not in self._problems:
-            self._problems[instance.name] = ray.put(instance.pickled())
-        pickled = self._problems[instance.name]
+        pickled = self._problems.get(instance.key, lambda: ray.put(instance.pickled()))
         work = cloudpickle.dumps((batch, memo))
         self._start(_Task(batch, (release(), pickled.hex(), [pickled], work)))
 

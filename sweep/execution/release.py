@@ -2,10 +2,14 @@
 
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
-from solvers.restarts import ALGORITHM_VERSION
+import solvers
+from solvers.engine.fingerprint import digest
 
 
 @cache
 def release() -> str:
-    return f"{metadata.version('anneal-sweep')} (algorithm {ALGORITHM_VERSION})"
+    sources = sorted(Path(solvers.__file__).parent.rglob("*.py"))
+    code = digest(*(file.read_bytes() for file in sources))[:8]
+    return f"{metadata.version('anneal-sweep')} (annealer {code})"

@@ -1,5 +1,6 @@
-"""Builds the rows of `runs/` and `traces/` from what the annealer returns."""
+"""Builds the rows of a results folder from what a solver returns."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ from solvers.resolved import Resolved
 from solvers.restarts import Runs
 from sweep.execution.work import Cell
 from sweep.experiment.plan import identify
-from sweep.store.schema import PREFIXES, RUNS, TEXT, TRACES, parameter_values
+from sweep.store.restart_set import KEYS
+from sweep.store.schema import FLAG, REAL, RUNS, SOLUTIONS, TEXT, TRACES, WHOLE, column_of
 
 _LONGEST_ERROR = 8000
 
@@ -24,34 +26,45 @@ def spread(cells: Sequence[Cell]) -> tuple[np.ndarray, np.ndarray]:
     return which, np.concatenate([np.arange(c.restarts.start, c.restarts.stop) for c in cells])
 
 
-def result_rows(
-    problem: Problem, cells: Sequence[Cell], settings: Sequence[Resolved], seed: int, runs: Runs
-) -> tuple[pa.Table, pa.Table]:
-    """The runs and traces tables. A restart with a fault becomes a failed row without a trace."""
+def result_tables(
+    problem: Problem,
+    cells: Sequence[Cell],
+    settings: Sequence[Resolved | None],
+    seed: int,
+    runs: Runs,
+    solutions: dict[int, tuple[str, bytes]],
+) -> dict[str, pa.Table]:
+    """The tables by part. A restart with a fault becomes a failed row without a trace."""
     which, restarts = spread(cells)
     faulty = np.zeros(len(which), bool)
     faulty[list(runs.faults)] = True
-    results = dict(runs.columns)
-    missing = {"hit_step": results["hit_step"] < 0, "gap": np.isnan(results["gap"])}
-    columns = {
-        "status": _coded(faulty, ["ok", "error"]),
-        "stop_reason": _coded(results.pop("stop") - 1, list(STOP_REASONS[1:]), faulty),
-        **{
-            name: _array(values, faulty | missing.get(name, False))
-            for name, values in results.items()
-        },
-    }
+    results = runs.columns | {"feasible": ~np.isnan(runs.columns["score"])}
+    columns = {"status": _coded(faulty, ["ok", "error"])}
+    if "stop" in results:
+        columns["stop_reason"] = _coded(results.pop("stop") - 1, list(STOP_REASONS[1:]), faulty)
+    for name, values in results.items():
+        columns[name] = _array(
+            values, faulty | (values < 0 if name == "hit_step" else np.isnan(values))
+        )
     if runs.faults:
         columns["error"] = pa.array([runs.faults.get(i) for i in range(len(which))], TEXT)
     facts = [_facts(problem, c) | _numbers(s) for c, s in zip(cells, settings, strict=True)]
-    table = _table(facts, which, restarts, seed, columns)
+    tables = {"runs": _table(facts, which, restarts, seed, columns)}
 
-    kept = ~faulty[runs.traces["index"]]
-    points = {name: values[kept] for name, values in runs.traces.items()}
-    owners = _array(points.pop("index"))
-    traces = {name: table[name].chunk(0).take(owners) for name in TRACES.names[:3]}
-    traces |= {name: _array(values, np.isnan(values)) for name, values in points.items()}
-    return table, pa.table(traces, TRACES)
+    def keys_of(owners: Any) -> dict[str, pa.Array]:
+        return {name: tables["runs"][name].chunk(0).take(_array(owners)) for name in KEYS}
+
+    if runs.traces:
+        kept = ~faulty[runs.traces["index"]]
+        points = {name: values[kept] for name, values in runs.traces.items()}
+        traces = keys_of(points.pop("index"))
+        traces |= {name: _array(values, np.isnan(values)) for name, values in points.items()}
+        tables["traces"] = pa.table(traces, TRACES)
+    if solutions:
+        encodings, contents = zip(*solutions.values(), strict=True)
+        stored = {"encoding": _texts(encodings, np.arange(len(encodings))), "solution": contents}
+        tables["solutions"] = pa.table(keys_of(np.array(list(solutions))) | stored, SOLUTIONS)
+    return tables
 
 
 def failed_rows(
@@ -65,40 +78,44 @@ def failed_rows(
 def _facts(problem: Problem, cell: Cell) -> dict[str, Any]:
     """What is known about a cell's rows before anything runs."""
     setting = cell.setting
-    identity = identify(setting)
-    move, move_scale = setting.move_on(problem)
-    uses_t_final = setting.schedule.uses_t_final
+    identity, parameters = identify(setting), setting.parameters(problem)
     facts = {
+        column: value
+        for name, value in parameters.items()
+        if (column := column_of(name)) and _fits(value, RUNS.field(column).type)
+    }
+    facts |= {
+        f"{key}_method": getattr(setting, key).kind
+        for key in ("t0", "t_final")
+        if setting.uses(key)
+    }
+    return facts | {
         "instance": cell.instance,
         "sense": problem.sense,
+        "size": problem.size,
+        "target": problem.target,
         "setting_id": identity.id,
         "setting": setting.label(),
         "setting_spec": identity.spec,
-        "schedule": setting.schedule.kind,
-        "t0_method": setting.t0.kind,
-        "t_final_method": setting.t_final.kind if uses_t_final else None,
-        "cool_every": setting.cool_every_on(problem),
-        "move": move,
-        "move_scale": move_scale,
-        "acceptance": setting.acceptance.kind,
-        "budget": setting.steps,
+        "parameters": json.dumps(parameters, sort_keys=True),
+        "cool_every": setting.cool_every_on(problem) if setting.uses("cool_every") else None,
         "steps": setting.steps_on(problem),
-        "target": problem.target,
         "trial": cell.trial,
         "phase": cell.phase,
     }
-    for key in ("cycles", "stop_at_target", "patience", "max_seconds"):
-        facts[key] = getattr(setting, key)
-    for key in PREFIXES:
-        if key != "t_final" or uses_t_final:
-            facts |= parameter_values(key, getattr(setting, key))
-    return facts
 
 
-def _numbers(resolved: Resolved) -> dict[str, Any]:
-    rate_name = resolved.setting.schedule.rate_name
-    rate = {rate_name: resolved.cooling.rate} if rate_name else {}
-    return {"t0": resolved.cooling.t0, "pilot_steps": resolved.pilot_steps, **rate}
+def _fits(value: Any, kind: pa.DataType) -> bool:
+    """A parameter of the user's may have a column's name, and another type."""
+    return type(value) in {TEXT: (str,), FLAG: (bool,), WHOLE: (int,), REAL: (int, float)}[kind]
+
+
+def _numbers(resolved: Resolved | None) -> dict[str, Any]:
+    if resolved is None:
+        return {}
+    derived = resolved.setting.schedule.derived(resolved.ramp)
+    numbers = {column_of(f"schedule.{name}") or "": value for name, value in derived.items()}
+    return numbers | {"t0": resolved.cooling.t0, "pilot_steps": resolved.pilot_steps}
 
 
 def _table(
@@ -113,15 +130,19 @@ def _table(
         if field.name in columns:
             continue
         values = [cell.get(field.name) for cell in facts]
-        absent = np.array([value is None for value in values])
         if field.type == TEXT:
-            texts = {text: code for code, text in enumerate(dict.fromkeys(filter(None, values)))}
-            numbers = np.array([texts.get(value, 0) for value in values])
-            columns[field.name] = _coded(numbers[which], list(texts), absent[which])
+            columns[field.name] = _texts(values, which)
         else:
+            absent = np.array([value is None for value in values])
             numbers = np.array([value or 0 for value in values], field.type.to_pandas_dtype())
             columns[field.name] = _array(numbers[which], absent[which])
     return pa.table(columns, RUNS)
+
+
+def _texts(values: Sequence[str | None], which: np.ndarray) -> pa.Array:
+    texts = {text: code for code, text in enumerate(dict.fromkeys(filter(None, values)))}
+    numbers = np.array([texts.get(value or "", -1) for value in values])[which]
+    return _coded(np.maximum(numbers, 0), list(texts), numbers < 0)
 
 
 def _array(values: np.ndarray, absent: np.ndarray | None = None) -> pa.Array:

@@ -4,7 +4,6 @@ import logging
 import os
 import threading
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -13,16 +12,19 @@ import pyarrow as pa
 
 from solvers.errors import InputError
 from solvers.temperatures.pilot import Memo
-from sweep.execution.batch import run_batch
+from sweep.execution.batch import run_batch, runs_user_code
 from sweep.execution.batcher import Batcher, batch_seconds
 from sweep.execution.failures import Breaker
 from sweep.execution.pool import InProcess, Pool, usable_cpus
+from sweep.execution.preflight import Pair, preflight
 from sweep.execution.progress import Progress, show_progress, spinner
+from sweep.execution.recent import Recent
 from sweep.execution.restoration import cells_of
 from sweep.execution.rows import failed_rows
 from sweep.execution.signals import Interrupts, interrupts
+from sweep.execution.tracebacks import shareable
 from sweep.execution.work import Batch, Cell, Done, Lost
-from sweep.experiment.instances import Instance, precompile
+from sweep.experiment.instances import Instance
 from sweep.experiment.spec import Spec
 from sweep.store.folder import Folder
 from sweep.store.ledger import stretches
@@ -35,7 +37,7 @@ RAY_WORTH_SECONDS = 8.0
 _BEST_CASE_PACE = 1e-8  # seconds per move, before any is measured
 _TELLING_SECONDS = 0.3  # less than this mostly measures one-off costs
 _LOSSES_ALLOWED = 2
-_KEPT_FINDINGS = 256
+_KEPT_FINDINGS, _KEPT_MEMOS = 256, 1024
 
 
 class Session:
@@ -52,9 +54,11 @@ class Session:
         self.instances = {instance.name: instance for instance in instances}
         self.store, self.progress, self._signals = store, progress, signals
         self._workers, self._address = workers, address
-        self._batcher = Batcher(self.instances, spec.seed)
+        self._batcher = Batcher(self.instances, spec)
+        self._spec = spec
         self._breaker = Breaker(store.ledger.successes())
-        self._memos: dict[str, Memo] = defaultdict(dict)
+        self._memos = Recent[Memo](_KEPT_MEMOS)
+        self._unbuilt: list[tuple[Batch, Done | Lost]] = []
         self._pool: Pool = InProcess(signals)
         self._unassigned = 0
         self._seconds_measured = 0.0
@@ -84,7 +88,7 @@ class Session:
 
     def restore(self) -> None:
         """Run again the restarts whose traces or solutions the folder has lost."""
-        if cells := list(cells_of(self.store.losses, self.instances)):
+        if cells := list(cells_of(self.store.losses, self.instances, self._spec)):
             restarts, moves = self.measure(cells)
             self.progress.announce(f"Restoring lost files from {counted(restarts, 'restart')}")
             self.progress.expect(restarts, moves, 0)
@@ -121,10 +125,10 @@ class Session:
         self._signals.check()
         if self._batcher.is_empty and not self._pool.in_flight:
             self._batcher.put_back(self._breaker.second_chances())
-        return not self._batcher.is_empty or self._pool.in_flight > 0
+        return not self._batcher.is_empty or self._pool.in_flight > 0 or bool(self._unbuilt)
 
     def _submit(self, is_wanted: Callable[[Cell], bool]) -> None:
-        while self._pool.room > 0:
+        while self._pool.room > 0 and not self._unbuilt:
             # Towards the end, batches shrink so that all workers finish together.
             workers = self._pool.workers
             share = self._unassigned / (2 * workers) if workers > 1 else float("inf")
@@ -133,20 +137,30 @@ class Session:
                 batch = self._batcher.next_batch(share, is_wanted)
             if batch is None:
                 return
-            instance = self.instances[batch.instance]
-            if isinstance(self._pool, InProcess) and self._needs_ray(instance):
-                self._start_ray(instance, batch)
-            self._pool.submit(instance, batch, self._memos[instance.name])
             self._unassigned -= batch.size
+            instance = self.instances[batch.instance]
+            try:
+                with self._signals.allowed():
+                    instance = instance.variant(batch.cells[0].setting.params)
+            except InputError as error:
+                reason = shareable(str(error), batch.folder)
+                self._unbuilt.append((batch, _failure(instance, batch, "error", reason)))
+                return
+            if isinstance(self._pool, InProcess) and self._needs_ray(instance, batch.cells[0]):
+                self._start_ray(instance, batch)
+            self._pool.submit(instance, batch, self._memo(batch))
 
-    def _needs_ray(self, instance: Instance) -> bool:
+    def _memo(self, batch: Batch) -> Memo:
+        return self._memos.get(f"{batch.instance} {batch.cells[0].setting.params.text}", dict)
+
+    def _needs_ray(self, instance: Instance, cell: Cell) -> bool:
         if self._workers is not None or self._address is not None:
             return self._workers != 0
         pace = _BEST_CASE_PACE / instance.problem.lanes
-        if self._seconds_measured > _TELLING_SECONDS:
-            pace = self._batcher.pace(instance) or pace
+        if self._seconds_measured > _TELLING_SECONDS or cell.setting.duration:
+            pace = self._batcher.pace(instance, cell) or pace
         is_long = self.progress.moves_left * pace > RAY_WORTH_SECONDS
-        return instance.problem.runs_user_code or is_long
+        return runs_user_code(instance.problem, cell.setting) or is_long
 
     def _start_ray(self, instance: Instance, batch: Batch) -> None:
         warming = threading.Thread(target=self._warm_up, args=(instance, batch), daemon=True)
@@ -157,7 +171,7 @@ class Session:
             from sweep.execution.ray_pool import ray_pool
 
         self._signals.check()
-        if not instance.problem.runs_user_code and self._address is None:
+        if not runs_user_code(instance.problem, batch.cells[0].setting) and self._address is None:
             warming.start()
         pool = ray_pool(self._workers, self._address, self.progress.warn)
         self._pool = self.cleanup.enter_context(pool)
@@ -184,7 +198,9 @@ class Session:
             run_batch(instance.problem, trial, {})
 
     def _receive(self, timeout: float, on_rows: Callable[[pa.Table], None] | None) -> None:
-        tables = [self._take(batch, outcome) for batch, outcome in self._pool.collect(timeout)]
+        outcomes = self._unbuilt + self._pool.collect(0 if self._unbuilt else timeout)
+        self._unbuilt = []
+        tables = [self._take(batch, outcome) for batch, outcome in outcomes]
         for table in tables:
             if table is not None and on_rows is not None:
                 on_rows(table)
@@ -196,12 +212,11 @@ class Session:
                 self._batcher.retry(batch)
                 self._unassigned += batch.size
                 return None
-            rows = failed_rows(instance.problem, batch.cells, batch.seed, "crashed", outcome.reason)
-            outcome = Done(*rows, None, [], {}, [], 0.0)
+            outcome = _failure(instance, batch, "crashed", shareable(outcome.reason, batch.folder))
 
         self._batcher.put_back(outcome.unfinished)
         self._unassigned += batch.size - len(outcome.runs)
-        memo = self._memos[instance.name]
+        memo = self._memo(batch)
         if len(memo) < _KEPT_FINDINGS:
             memo |= outcome.findings
         succeeded = 0
@@ -222,6 +237,11 @@ class Session:
             self.progress.warn(f"{instance.name}: {notice}")
         self.progress.advance(outcome.runs, len(outcome.runs) - succeeded, outcome.best)
         return outcome.runs
+
+
+def _failure(instance: Instance, batch: Batch, status: str, reason: str) -> Done:
+    rows = failed_rows(instance.problem, batch.cells, batch.seed, status, reason)
+    return Done(*rows, None, [], {}, [], 0.0)
 
 
 def check_workers(workers: int | None, address: str | None = None, is_plan: bool = False) -> None:
@@ -247,17 +267,19 @@ def open_session(
     progress: bool = True,
     tuning: dict[str, Any] | None = None,
     on_saved: Callable[[], None] | None = None,
+    examples: Iterable[Pair] = (),
 ) -> Iterator[Session]:
     """Open `out` for writing. Ray starts with the first batch that needs it.
 
     `on_saved` is called when a block that ended well has been saved, before Ray is shut down.
+    The user's functions in `examples` are tried out before anything is written.
     """
     check_workers(workers, address)
     with interrupts() as signals, signals.held(), ExitStack() as last:
         with ExitStack() as stack:
             with signals.allowed():
-                with spinner(progress, "Compiling"):
-                    precompile(instances)
+                with spinner(progress, "Compiling and checking"):
+                    notices = preflight(instances, examples, isolated=workers != 0)
                 folder = Folder(out)
                 store = stack.enter_context(open_store(folder, spec, instances, tuning))
             signals.on_signal = folder.lose_patience
@@ -265,6 +287,8 @@ def open_session(
             session = Session(spec, instances, store, display, signals, workers, address)
             last.enter_context(session.cleanup)
             with signals.allowed():
+                for notice in notices:
+                    display.warn(notice)
                 session.restore()
                 yield session
         if on_saved is not None:

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from solvers.setting import Setting
 from solvers.temperatures.pilot import Memo
+from sweep.store.schema import SOLUTIONS
 from sweep.store.writer import Best
 
 
@@ -28,6 +29,8 @@ class Batch(NamedTuple):
     seed: int
     seconds: float  # a worker that has used this much hands back the rest
     losses: int = 0  # how often a worker has died under it
+    keeps_solutions: bool = False  # of every restart
+    folder: str = ""  # the spec's, which the paths in tracebacks start from
 
     @property
     def size(self) -> int:
@@ -44,6 +47,7 @@ class Done(NamedTuple):
     findings: Memo  # new ones only
     notices: list[str]
     seconds: float  # spent on the successful restarts, without pilots and compiling
+    solutions: pa.Table = SOLUTIONS.empty_table()
 
 
 class Lost(NamedTuple):

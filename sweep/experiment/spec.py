@@ -3,23 +3,25 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from solvers.components import Model, Seed, Whole, plain_name
-from solvers.errors import InputError, unknown
+from solvers.components import Model, Seed, Whole, own_table, plain_name
+from solvers.errors import InputError
 from solvers.problems.base import SOURCES
-from solvers.setting import Setting
+from solvers.setting import Setting, check_keys
+from sweep.experiment.functions import with_functions_loaded
 from sweep.experiment.instance_files import guessed_kind, is_telling
 
 MAX_RESTARTS = 1_000_000_000
 _MAX_SPEC_BYTES = 100_000_000
 # Users' own keys and values, which are never respelled or swept.
-OPAQUE_KEYS = ("args", "bounds", "integrality", "log_scale", "object", "start")
-_KEPT_KEYS = ("kind", "sense", "targets", "tolerance")
+OPAQUE_KEYS = ("args", "bounds", "integrality", "log_scale", "object", "score", "start")
+# What a spec says of one instance alone. Its other keys hold for files that replace its own.
+_PARTICULAR_KEYS = ("file", "name", "role", "start", "target")
 _TUNE_KEYS = ("trials", "sampler", "objective")
 
 DEFAULT_SWEEP = {
@@ -50,6 +52,9 @@ class Spec(Model):
     )
     traces: Annotated[Whole, Field(ge=0, le=1000)] = Field(
         default=8, description="how many restarts of each setting keep a trace"
+    )
+    solutions: Literal["best", "all"] = Field(
+        default="best", description="keep the best solution of each instance, or every restart's"
     )
     problem: Annotated[list[dict[str, Any]], BeforeValidator(_as_tables), Field(min_length=1)] = (
         Field(description="one [[problem]] table or more, each with a kind")
@@ -82,16 +87,21 @@ def load_spec(source: SpecLike, overrides: Mapping[str, Any] | None = None) -> S
         _override(tables, key, value)
     _check_places(tables)
     tables["folder"] = Path(tables.get("folder", "")).absolute()
+    if isinstance(tables.get("settings"), Mapping):
+        tables["settings"] = with_functions_loaded(tables["settings"], tables["folder"])
     return Spec.parse(tables)
 
 
-@contextmanager
-def blaming(source: SpecLike) -> Iterator[None]:
+def blaming(source: SpecLike) -> AbstractContextManager[None]:
     """Name the spec in any complaint about it."""
+    return blaming_part(os.fspath(source) if isinstance(source, str | os.PathLike) else "spec")
+
+
+@contextmanager
+def blaming_part(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        name = os.fspath(source) if isinstance(source, str | os.PathLike) else "spec"
         raise InputError(f"{name}: {error}") from None
 
 
@@ -116,7 +126,7 @@ def _read(path: Path) -> dict[str, Any]:
 def _on_files(problems: list[dict[str, Any]], files: Any) -> list[dict[str, Any]]:
     """Tables for other files. They keep what the spec says of files of their kind."""
     paths = [Path(str(file)).expanduser().absolute() for file in _listed(files)]
-    kept = [{key: table[key] for key in _KEPT_KEYS if key in table} for table in problems]
+    kept = [_of_its_kind(table) for table in problems]
     is_uniform = kept and all(table == kept[0] for table in kept) and "file" in problems[0]
     tables = []
     for path in paths:
@@ -130,6 +140,12 @@ def _on_files(problems: list[dict[str, Any]], files: Any) -> list[dict[str, Any]
     return tables
 
 
+def _of_its_kind(table: dict[str, Any]) -> dict[str, Any]:
+    if "file" not in table:
+        return {key: table[key] for key in ("kind", "targets", "tolerance") if key in table}
+    return {key: value for key, value in table.items() if key not in _PARTICULAR_KEYS}
+
+
 def _listed(value: Any) -> list[Any]:
     return list(value) if type(value) in (list, tuple) else [value]
 
@@ -138,19 +154,28 @@ def _spelling(key: Any) -> str:
     return str(key).lower().replace("-", "_")
 
 
-def _respelled(value: Any) -> Any:
-    """A copy with keys in their usual spelling, and with lists for ranges and arrays."""
+def _respelled(value: Any, is_own: bool = False) -> Any:
+    """A copy with our keys in their usual spelling, and with lists for ranges and arrays."""
     if isinstance(value, Mapping):
         table = {}
         for written, item in value.items():
-            key = _spelling(written)
+            key = written if is_own or _is_argument(value, written) else _spelling(written)
             if key in table:
                 raise InputError(f"the key {key} is given twice")
-            table[key] = item if key in OPAQUE_KEYS else _respelled(item)
+            is_opaque = key in OPAQUE_KEYS and not is_own and not _is_argument(value, key)
+            inner_is_own = is_own or key == "params" or _is_argument(value, key)
+            table[key] = item if is_opaque else _respelled(item, inner_is_own)
         return table
     if type(value) in (list, tuple, range):
-        return [_respelled(item) for item in value]
-    return value.tolist() if type(value).__module__ == "numpy" else value
+        return [_respelled(item, is_own) for item in value]
+    is_numbers = type(value).__module__ == "numpy" and not callable(value)
+    return value.tolist() if is_numbers else value
+
+
+def _is_argument(table: Mapping[Any, Any], key: Any) -> bool:
+    """Whether `key` is an argument of a user's function. A `[[problem]]` has a kind as well."""
+    keys = set(map(_spelling, table))
+    return "object" in keys and not keys & {"kind", "problem"} and _spelling(key) != "object"
 
 
 def _homes() -> dict[str, str]:
@@ -176,30 +201,34 @@ def _check_places(tables: dict[str, Any]) -> None:
 
 
 def _override(tables: dict[str, Any], key: str, value: Any) -> None:
-    path: list[str] = []
-    for part in key.strip().split("."):
-        path.append(part if set(path) & set(OPAQUE_KEYS) else _spelling(part))
-    value = value if set(path) & set(OPAQUE_KEYS) else _respelled(value)
-    homes = _homes() | dict.fromkeys(_TUNE_KEYS, "tune")
-    if path[0] in ("alpha", "beta"):
-        raise InputError(f"{key} belongs to a schedule: set schedule.{key}")
-    if path[0] not in homes:
-        raise InputError(f"cannot set {unknown('key', path[0], homes)}")
-    _assign(tables, [homes[path[0]], *path] if homes[path[0]] else path, value, key)
+    first, *rest = key.strip().split(".")
+    homes, first = _homes() | dict.fromkeys(_TUNE_KEYS, "tune"), _spelling(first)
+    if first not in homes:
+        try:
+            check_keys([first], others=homes)
+        except InputError as error:
+            raise InputError(f"cannot set {key}: {error}") from None
+    _assign(tables, [homes[first], first, *rest] if homes[first] else [first, *rest], value, key)
 
 
-def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
+def _assign(node: Any, path: list[str], value: Any, key: str, is_own: bool = False) -> Any:
     if not path:
-        return value
+        return _respelled(value, is_own)
     if isinstance(node, list):
         if not path[0].isdecimal():
-            return [_assign(item, path, value, key) for item in node]
+            return [_assign(item, path, value, key, is_own) for item in node]
         place = int(path[0])
         if place >= len(node):
             raise InputError(f"cannot set {key}: the list has {len(node)} entries, counted from 0")
-        node[place] = _assign(node[place], path[1:], value, key)
+        node[place] = _assign(node[place], path[1:], value, key, is_own)
         return node
     if not isinstance(node, dict):
-        node = {} if node is None else {"kind": node}
-    node[path[0]] = _assign(node.get(path[0]), path[1:], value, key)
+        node = {} if node is None else own_table(node) or {"kind": node}
+    is_own = is_own or _is_argument(node, path[0])
+    name = path[0] if is_own else _spelling(path[0])
+    if name in OPAQUE_KEYS and not is_own and len(path) == 1:
+        node[name] = value
+    else:
+        is_own = is_own or name == "params" or name in OPAQUE_KEYS
+        node[name] = _assign(node.get(name), path[1:], value, key, is_own)
     return node

@@ -13,7 +13,7 @@ from sweep.store.folder import Folder
 from sweep.store.parts import scan_part
 from sweep.store.restart_set import KEYS, codes
 
-SCORE = "best"
+SCORE = "score"
 LEADER_COLUMNS = [*KEYS, "sense", SCORE]
 
 

@@ -5,13 +5,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from solvers.components import Component
+from solvers.components import GIVEN_IN_PYTHON
+from solvers.scores import ByFunction
 from sweep.experiment.instances import Instance
 from sweep.experiment.spec import Spec
 from sweep.plain_values import plain
 from sweep.store import layout
-
-_LEFT_BEHIND = " given in Python>"
 
 
 def portable_spec(spec: Spec, sources: dict[Instance, dict[str, Any]]) -> dict[str, Any]:
@@ -21,24 +20,17 @@ def portable_spec(spec: Spec, sources: dict[Instance, dict[str, Any]]) -> dict[s
         table | ({"role": "test"} if instance.source.role == "test" else {})
         for instance, table in sources.items()
     ]
-    return tables | {
-        k: _written(value) for k in ("settings", "tune") if (value := getattr(spec, k))
-    }
-
-
-def _written(value: Any) -> Any:
-    """As in a spec file, where a component made in Python is a table with its kind."""
-    if isinstance(value, Component):
-        return value.spec()
-    if isinstance(value, dict):
-        return {key: _written(item) for key, item in value.items()}
-    return [_written(item) for item in value] if isinstance(value, list) else plain(value)
+    if spec.solutions != "best":
+        tables["solutions"] = spec.solutions
+    return tables | {k: plain(value) for k in ("settings", "tune") if (value := getattr(spec, k))}
 
 
 def portable_source(instance: Instance) -> tuple[dict[str, Any], dict[str, Path]]:
     """A `[[problem]]` table that uses copies, and the file to copy under each name."""
     source, problem = instance.source, instance.problem
     files = source.files() + ([source.start] if isinstance(source.start, Path) else [])
+    if isinstance(problem.judge, ByFunction):
+        files += problem.judge.function.files
     common = os.path.commonpath([_tidy(file).parent for file in files]) if files else ""
 
     def copy_name(file: Path) -> str:
@@ -51,7 +43,7 @@ def portable_source(instance: Instance) -> tuple[dict[str, Any], dict[str, Path]
             continue
         if isinstance(value, Path):
             value = copy_name(value)
-        elif key == "object" and isinstance(value, str) and ".py:" in value:
+        elif key in ("object", "score") and isinstance(value, str) and ".py:" in value:
             file_name, _, attribute = value.rpartition(":")
             value = f"{copy_name(Path(file_name))}:{attribute}"
         table[key] = _storable(value)
@@ -64,7 +56,7 @@ def portable_source(instance: Instance) -> tuple[dict[str, Any], dict[str, Path]
 
 def left_behind(table: dict[str, Any]) -> list[str]:
     """The keys whose values were Python objects, which a table cannot hold."""
-    return [key for key, value in table.items() if str(value).endswith(_LEFT_BEHIND)]
+    return [key for key, value in table.items() if str(value).endswith(GIVEN_IN_PYTHON)]
 
 
 def _tidy(file: Path) -> Path:
@@ -76,4 +68,4 @@ def _storable(value: Any) -> Any:
     try:
         return json.loads(json.dumps(value, default=lambda array: array.tolist()))
     except (TypeError, ValueError, AttributeError):
-        return f"<{type(value).__name__}{_LEFT_BEHIND}"
+        return f"<{type(value).__name__}{GIVEN_IN_PYTHON}"

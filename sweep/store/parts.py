@@ -7,8 +7,10 @@ import pyarrow as pa
 
 from sweep.store import layout
 from sweep.store.folder import Folder, StoreError
+from sweep.store.format1 import upgraded
 from sweep.store.journal import Tables, journal_numbers, read_journal
 from sweep.store.restart_set import KEYS, RestartSet
+from sweep.store.schema import RUNS
 
 _LOOKS = 8
 
@@ -35,15 +37,7 @@ def scan_part(
 
 def is_current(runs: pa.Table, columns: Sequence[str] | None = None) -> bool:
     """Whether the table has these columns, or all of today's format."""
-    if columns is None:
-        from sweep.store.schema import RUNS
-
-        columns = RUNS.names
-    return set(columns) <= set(runs.column_names)
-
-
-def upgraded(runs: pa.Table, manifest: dict[str, Any]) -> pa.Table:
-    return runs
+    return set(columns or RUNS.names) <= set(runs.column_names)
 
 
 def _tables(folder: Folder, part: str, columns: list[str] | None) -> Iterator[pa.Table]:

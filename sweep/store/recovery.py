@@ -9,10 +9,11 @@ from sweep.store import layout
 from sweep.store.bests import LEADER_COLUMNS, Leaders, stored_best
 from sweep.store.copies import delete_copies, mend_copies
 from sweep.store.folder import Folder
+from sweep.store.format1 import upgraded
 from sweep.store.journal import delete_journal, journal_numbers, read_journal
 from sweep.store.ledger import Ledger
 from sweep.store.losses import LOSS_COLUMNS, Losses
-from sweep.store.parts import is_current, scan_part, upgraded
+from sweep.store.parts import is_current, scan_part
 from sweep.store.restart_set import KEYS, RestartSet, succeeded
 from sweep.store.schema import RUNS, TRACES
 from sweep.store.segment import Segment, marked, marks_of

@@ -1,43 +1,10 @@
-"""The columns of `runs/` and `traces/`. Every file has all of them."""
-
-from collections.abc import Iterator
-from typing import Any, get_args
+"""The stored columns. They are fixed: a parameter without one is data in `parameters`."""
 
 import pyarrow as pa
 
-from solvers.acceptance import ACCEPTANCES
-from solvers.components import Component, Family
-from solvers.schedules import SCHEDULES
-from solvers.temperatures import METHODS
-
 # Repeated text travels as a dictionary; Parquet stores it, and readers see it, as plain strings.
 TEXT = pa.dictionary(pa.int32(), pa.string())
-WHOLE, REAL = pa.int64(), pa.float64()
-
-#: Where the parameters of each component of a setting go.
-PREFIXES = {"schedule": "", "t0": "t0_", "t_final": "t_final_", "acceptance": "acceptance_"}
-
-
-def _column_type(annotation: Any) -> pa.DataType | None:
-    if annotation in (int, float):
-        return WHOLE if annotation is int else REAL
-    return next(filter(None, map(_column_type, get_args(annotation))), None)
-
-
-def _parameters(key: str, family: Family[Any]) -> Iterator[tuple[str, pa.DataType]]:
-    for member in family:
-        if key != "t_final" or not member.sets_move_size:
-            for name, field in member.model_fields.items():
-                if name != "value":  # a plain number, which the key's own column holds
-                    yield PREFIXES[key] + name, _column_type(field.annotation) or TEXT
-
-
-def parameter_values(key: str, component: Component) -> dict[str, Any]:
-    return {
-        PREFIXES[key] + name: str(value) if isinstance(value, Component) else value
-        for name, value in vars(component).items()
-    }
-
+WHOLE, REAL, FLAG = pa.int64(), pa.float64(), pa.bool_()
 
 RUNS = pa.schema(
     {
@@ -48,20 +15,25 @@ RUNS = pa.schema(
         "restart": WHOLE,
         "seed": WHOLE,
         "schedule": TEXT,
-        **dict(_parameters("schedule", SCHEDULES)),
+        "alpha": REAL,
+        "beta": REAL,
         "t0_method": TEXT,
         "t0": REAL,
-        **dict(_parameters("t0", METHODS)),
+        "t0_factor": REAL,
+        "t0_acceptance": REAL,
+        "t0_cells": WHOLE,
+        "t0_coverage": REAL,
+        "t0_accept": TEXT,
         "t_final_method": TEXT,
         "t_final": REAL,
-        **dict(_parameters("t_final", METHODS)),
+        "t_final_factor": REAL,
+        "t_final_acceptance": REAL,
         "cool_every": WHOLE,
         "cycles": WHOLE,
         "move": TEXT,
         "move_scale": TEXT,
         "acceptance": TEXT,
-        **dict(_parameters("acceptance", ACCEPTANCES)),
-        "stop_at_target": pa.bool_(),
+        "stop_at_target": FLAG,
         "patience": WHOLE,
         "max_seconds": REAL,
         "budget": WHOLE,
@@ -82,18 +54,31 @@ RUNS = pa.schema(
         "trial": WHOLE,
         "phase": TEXT,
         "setting_spec": TEXT,
+        # Format 1 ends here.
+        "solver": TEXT,
+        "size": WHOLE,
+        "score": REAL,
+        "feasible": FLAG,
+        "sweeps": REAL,
+        "duration": REAL,
+        "polish": FLAG,
+        "lanes": WHOLE,
+        "parameters": TEXT,
     }
 )
 
+_KEYS = {"instance": TEXT, "setting_id": TEXT, "restart": WHOLE}
 TRACES = pa.schema(
-    {
-        "instance": TEXT,
-        "setting_id": TEXT,
-        "restart": WHOLE,
-        "step": WHOLE,
-        "temperature": REAL,
-        "cost": REAL,
-        "best": REAL,
-        "acceptance_rate": REAL,
-    }
+    _KEYS
+    | {"step": WHOLE, "temperature": REAL, "cost": REAL, "best": REAL, "acceptance_rate": REAL}
 )
+SOLUTIONS = pa.schema(_KEYS | {"encoding": TEXT, "solution": pa.large_binary()})
+PARTS = {"runs": RUNS, "traces": TRACES, "solutions": SOLUTIONS}
+
+#: The parameters that have a column, where that is not their own name with `_` for `.`.
+_COLUMNS = {"schedule.alpha": "alpha", "schedule.beta": "beta", "steps": "budget"}
+
+
+def column_of(parameter: str) -> str | None:
+    column = _COLUMNS.get(parameter, parameter.replace(".", "_"))
+    return column if column in RUNS.names else None

@@ -1,38 +1,55 @@
 """A spec as a study: its space, its instances and the setting to beat. Checked at once."""
 
+import itertools
 import random
 import statistics
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
 from solvers.errors import InputError
-from solvers.setting import Setting
+from solvers.setting import BUDGET_KEYS, Setting
 from sweep.analysis.objectives import OBJECTIVES
-from sweep.experiment.instances import load_instances
-from sweep.experiment.plan import MAX_CELLS, check_keys, check_t_final_is_used
+from sweep.experiment.instances import Instance, load_instances
+from sweep.experiment.plan import MAX_CELLS, check_temperatures_are_used, noting_warnings, space_of
+from sweep.experiment.space import Choice, Dimension, Point
 from sweep.experiment.spec import Spec
 from sweep.plain_values import plain
 from sweep.tuning.options import MAX_RESTARTS, Options
 from sweep.tuning.race import plan_rounds
-from sweep.tuning.space import Parameter, Params, Space
 
 MAX_CHOICES = 1_000
-_PROBES, _SMALL_GRID = 1000, 32
+_PROBES, _SMALL_GRID, _EXAMPLES = 1000, 32, 32
 
 
 def _around_auto(low: float, high: float) -> dict[str, Any]:
     return {"kind": "auto", "factor": {"low": low, "high": high, "log": True}}
 
 
-def _first(parameter: Parameter) -> Any:
-    return parameter.at(0)
+def _distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choice):
+        return CategoricalDistribution(dimension.labels)
+    kind: Any = IntDistribution if dimension.is_whole else FloatDistribution
+    return kind(dimension.low, dimension.high, log=dimension.log)
 
 
-def _untuned(parameter: Parameter) -> Any:
+def _first(dimension: Dimension) -> Any:
+    return dimension.at(0)
+
+
+def _untuned(dimension: Dimension) -> Any:
     """The point of the default space that is the default setting, or nearest to it."""
-    if parameter.name.endswith(".factor"):
+    if dimension.name.endswith(".factor"):
         return 1.0
-    return parameter.at(0.75 if parameter.name == "steps" else 0)
+    return dimension.at(0.75 if dimension.name == "steps" else 0)
 
 
 class TuningPlan:
@@ -45,7 +62,8 @@ class TuningPlan:
         named = {"sampler": self.options.sampler_name} if "sampler" in spec.tune else {}
         self.spec = spec.model_copy(update={"tune": spec.tune | named})
         self.objective = OBJECTIVES[self.options.objective]
-        self.instances = load_instances(spec)
+        with noting_warnings() as self.notices:
+            self.instances = load_instances(spec)
         # Early rounds of a race take the first few, so these must not be the smallest or alike.
         self.train = sorted(self._with_role("train"))
         random.Random(spec.seed).shuffle(self.train)
@@ -57,22 +75,34 @@ class TuningPlan:
         fewest = 4 if self.objective.counts_moves else 1
         self.rounds = plan_rounds(self.train, spec.restarts, self.lanes, fewest)
         #: The points that are tried before the sampler has its say.
-        self.opening: list[Params] = []
+        self.opening: list[Point] = []
         try:
             self.settings = self._completed(spec.settings)
-            self.space = Space(self.settings)
+            self.space = space_of(self.settings, self.instances)
             self._check_space()
         except InputError as error:
             raise InputError(f"settings: {error}") from None
-        self.opening = self.space.grid(_SMALL_GRID) or self.opening
+        self.opening = self.space.points(_SMALL_GRID) or self.opening
         self.default = self._default()
 
     def setting(self, values: dict[str, Any]) -> Setting:
         """The setting for a point of the space. Raises `InputError` if it is unfit anywhere."""
         setting = Setting.parse(values)
         for instance in self.instances:
-            setting.check(instance.problem)
+            instance.check(setting)
         return setting
+
+    @property
+    def distributions(self) -> dict[str, BaseDistribution]:
+        return {name: _distribution(one) for name, one in self.space.dimensions.items()}
+
+    def examples(self) -> Iterator[tuple[Instance, Setting]]:
+        """Some settings from all over the space, on some of the instances."""
+        chance = random.Random(0)
+        for instance in itertools.islice(itertools.cycle(self.instances), _EXAMPLES):
+            with suppress(InputError):
+                values = self.space.draw(lambda one: one.at(chance.random()))[1]
+                yield instance, self.setting(values).canonical(instance.problem)
 
     def usual_steps(self) -> int:
         """The moves of an average restart, as far as that can be told beforehand."""
@@ -109,11 +139,10 @@ class TuningPlan:
 
     def _completed(self, given: dict[str, Any]) -> dict[str, Any]:
         """The settings in a fixed order, with the default space if they leave nothing open."""
-        check_keys(given)
         settings = dict(given)
-        if not (written := Space(given)).parameters:
+        if not (written := space_of(given, self.instances)).dimensions:
             settings = self._default_space(Setting.parse(written.draw(_first)[1])) | given
-            self.opening = [Space(settings).draw(_untuned)[0]]
+            self.opening = [space_of(settings, self.instances).draw(_untuned)[0]]
         if self.objective.counts_moves:
             settings.setdefault("stop_at_target", True)
         return _sorted(settings)
@@ -126,12 +155,16 @@ class TuningPlan:
             "schedule": ["geometric", "linear", "lundy-mees"],
             "t0": _around_auto(0.01, 10) if is_continuous else _around_auto(0.125, 8),
         }
-        if fixed.schedule.uses_t_final:
+        if fixed.is_foreign:
+            return {}
+        if not fixed.uses("t0"):
+            del space["t0"]
+        if fixed.uses("t_final"):
             space["t_final"] = _around_auto(0.01, 1e6) if is_continuous else _around_auto(0.2, 5)
         moves = [move for move in problems[0].moves if self._fits({"move": move}, fixed)]
         if len(moves) > 1:
             space["move"] = moves
-        if self.objective.counts_moves:
+        if self.objective.counts_moves and not (fixed.sweeps or fixed.duration):
             usual = statistics.median(problem.default_steps for problem in problems)
             space["steps"] = {"low": max(1, usual // 100), "high": 4 * usual, "log": True}
         return space
@@ -144,22 +177,22 @@ class TuningPlan:
         return True
 
     def _check_space(self) -> None:
-        if not self.space.parameters:
+        if not self.space.dimensions:
             raise InputError("all that could be tuned is fixed; give a list or a range")
-        for name, parameter in self.space.parameters.items():
-            if len(getattr(parameter, "labels", ())) > MAX_CHOICES:
+        for name, dimension in self.space.dimensions.items():
+            if len(getattr(dimension, "labels", ())) > MAX_CHOICES:
                 raise InputError(f"{name} lists more than {MAX_CHOICES:,} values; use a range")
-        if "steps" in self.space.searched and not self.objective.counts_moves:
+        if set(BUDGET_KEYS) & set(self.space.searched) and not self.objective.counts_moves:
             raise InputError(
                 "more steps always give a better result, so there is nothing to search. Give "
                 'steps one value, or set objective = "ert" under [tune] to count the moves'
             )
-        check_t_final_is_used({key: self._valid_values(key) for key in self.settings})
+        check_temperatures_are_used({key: self._valid_values(key) for key in self.settings})
         reasons: Counter[str] = Counter()
         chance = random.Random(0)
         for _ in range(_PROBES):
             try:
-                self.setting(self.space.draw(lambda parameter: parameter.at(chance.random()))[1])
+                self.setting(self.space.draw(lambda dimension: dimension.at(chance.random()))[1])
             except InputError as error:
                 reasons[str(error)] += 1
             else:
@@ -182,12 +215,15 @@ class TuningPlan:
 
     def _default(self) -> Setting:
         """What the spec gives with every searched key left out."""
-        _, values = self.space.draw(_first)
-        fixed = {key: value for key, value in values.items() if key not in self.space.searched}
+        fixed = self.space.fixed()
+        for instance in self.instances:  # an argument without a default needs some value
+            fixed["params"] = instance.borrowed | fixed.get("params", {})
         try:
             return self.setting(fixed)
         except InputError:  # a fixed key needs one of the searched ones
-            return self.setting({key: fixed[key] for key in fixed.keys() & {"steps"}})
+            return self.setting(
+                {key: fixed[key] for key in fixed.keys() & {*BUDGET_KEYS, "params"}}
+            )
 
 
 def _sorted(value: Any) -> Any:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.analysis.objectives import SUMMARY, Objective
+from sweep.experiment.space import Point
 from sweep.tuning.outcomes import Book, Candidate, Key, Need
-from sweep.tuning.space import Params
 
 #: A trial goes on if it is in about this share of the latest `RIVALS` to run its round. Against
 #: all earlier ones, the luckiest would bar the way.
@@ -36,7 +36,7 @@ class Round(NamedTuple):
 @dataclass(eq=False)
 class Trial:
     number: int
-    params: Params
+    params: Point
     candidate: Candidate | None  # None for an invalid setting
     error: str | None = None
     #: A setting that is proposed again gets one more round each time, unless it is far behind.

@@ -85,7 +85,7 @@ class Search:
 
     def record(self) -> Record:
         """The trials that are over."""
-        plan, distributions = self._plan, self._plan.space.distributions
+        plan, distributions = self._plan, self._plan.distributions
         tried = list(self._tried.values())
         found = standings.values(tried, plan.objective).tolist() if tried else []
         scores = dict(zip(self._tried, found, strict=True))

@@ -45,7 +45,9 @@ def test_rules_without_chance(rule, largest_rise):
     assert np.diff(trace["cost"]).max() == largest_rise
 
 
-@pytest.mark.parametrize("rule", list(ACCEPTANCES), ids=lambda rule: rule.kind)
+@pytest.mark.parametrize(
+    "rule", [r for r in ACCEPTANCES if hasattr(r, "threshold")], ids=lambda rule: rule.kind
+)
 def test_thresholds_stay_under_the_bound_that_the_loop_relies_on(rule):
     assert all(rule.threshold(3.0, u) <= 3 / np.sqrt(u) for u in np.geomspace(1e-16, 0.9999, 500))
 

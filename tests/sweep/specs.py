@@ -18,7 +18,7 @@ def small(restarts=5, **settings):
 
 def rows(folder, part="runs"):
     """As pandas reads them, in a fixed order and without timings."""
-    frame = pd.read_parquet(folder / part).drop(columns="seconds", errors="ignore")
+    frame = pd.read_parquet(folder / part).drop(columns=["seconds", "lanes"], errors="ignore")
     keys = ["instance", "setting_id", "restart", *(["step"] if part == "traces" else [])]
     assert not frame.duplicated(keys).any()
     return frame.sort_values(keys, ignore_index=True)

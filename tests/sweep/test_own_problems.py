@@ -186,7 +186,7 @@ class Model:
 
     (tmp_path / "helpers.py").unlink()
     (best,) = sweep.load(tmp_path / "out1").best()
-    assert best["solution"] == {"[0, 1]": [2], "x": [0.0]}
+    assert best["solution"] == {(0, 1): [2], "x": [0.0]}
     assert sweep.replay(tmp_path / "out1", run_code=True).matches
 
 

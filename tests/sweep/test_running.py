@@ -24,7 +24,7 @@ def test_one_row_per_restart_with_the_numbers_used(tmp_path):
     geometric = frame[frame.schedule == "geometric"]
     assert np.allclose(geometric.t0 * geometric.alpha**99, geometric.t_final)
     assert set(frame[frame.t0_method == "fixed"].t0) == {0.5}
-    pd.testing.assert_frame_equal(results.runs.drop(columns="seconds"), frame)
+    pd.testing.assert_frame_equal(results.runs.drop(columns=["seconds", "lanes"]), frame)
     assert duckdb.sql(f"select count(*) from '{tmp_path}/runs/*.parquet'").fetchall() == [(40,)]
     assert results.best()[0]["best"] == frame.best.min()
 
@@ -102,7 +102,7 @@ def test_changes_are_refused_and_the_folder_stays_readable(tmp_path, monkeypatch
     cities.write_text("x,y\n0,0\n0,1\n1,1\n1,0\n2,3\n")
     with pytest.raises(sweep.InputError, match="data, code or start of cities has changed"):
         run(spec, out)
-    monkeypatch.setattr("sweep.store.provenance.ALGORITHM_VERSION", -1)
+    monkeypatch.setattr("solvers.problems.tsp.Tsp.algorithm", -1)
     with pytest.raises(sweep.InputError, match="anneals differently"):
         run(spec, out)
     assert len(sweep.load(out).runs) == 40 and sweep.load(out).status().state == "finished"

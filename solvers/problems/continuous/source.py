@@ -52,7 +52,7 @@ class FunctionSource(CodeSource):
 
     def load(self, target_sense: Sense | None) -> Problem:
         if self.function is None:
-            return self.load_code(self._build)
+            return self.load_code(FunctionSource._build)
         return Benchmark(self.function, self.dimension or 0, self.shift_seed, self.rotation_seed)
 
     def _build(self, function: Any) -> Function:

@@ -13,7 +13,7 @@ import numpy as np
 
 from solvers.engine.launch import Hosted
 from solvers.errors import InputError
-from solvers.problems.custom.plain import Cell, PlainWalker
+from solvers.problems.custom.plain import Held, PlainWalker
 from solvers.problems.custom.plain_chain import Candidate, PlainChain, Trial
 from solvers.problems.custom.protocol import OwnProblem, as_cost, has_methods, shaped_like
 from solvers.usercode.copies import duplicate
@@ -65,24 +65,24 @@ class AnnealerWalker(PlainWalker):
         return as_cost(self.subject.energy(), "energy")
 
     def candidates(
-        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+        self, held: Held, rng: PlainRng, sign: float, trials: Iterable[Trial]
     ) -> Iterator[Candidate]:
         annealer, copy, inf = self.subject, self.copy, math.inf
         slices = copy is _SLICE
         for step, limit, _ in trials:
-            annealer.state = cell.value[:] if slices else copy(cell.value)
+            annealer.state = held.value[:] if slices else copy(held.value)
             delta = annealer.move()
             if delta is None:
-                delta = (cost := float(annealer.energy())) - cell.cost
+                delta = (cost := float(annealer.energy())) - held.cost
             else:
-                cost = cell.cost + (delta := float(delta))
+                cost = held.cost + (delta := float(delta))
                 if step == 1:
-                    self._refuse_a_cost(cell.cost, delta)
+                    self._refuse_a_cost(held.cost, delta)
             if not limit < delta < inf:
                 yield step, delta, cost
 
-    def overwrite(self, target: Cell, cell: Cell) -> None:
-        target.value, target.cost = cell.value, cell.cost  # no move is ever made on it
+    def overwrite(self, target: Held, held: Held) -> None:
+        target.value, target.cost = held.value, held.cost  # no move is ever made on it
 
     def _refuse_a_cost(self, before: float, returned: float) -> None:
         """In a cold run no such move would be taken, and nothing else would give it away."""
@@ -93,8 +93,8 @@ class AnnealerWalker(PlainWalker):
                 f"cost. It must return the change of cost ({after - before:g}), or None"
             )
 
-    def commit(self, cell: Cell, cost: float) -> float:
-        cell.value, cell.cost = self.subject.state, cost
+    def commit(self, held: Held, cost: float) -> float:
+        held.value, held.cost = self.subject.state, cost
         return cost
 
     @contextmanager
@@ -132,5 +132,5 @@ class AnnealerProblem(OwnProblem):
         walker = self.walker()
         return Hosted(PlainChain(walker), lambda: walker.surroundings(self))
 
-    def solution(self, state: Cell) -> Any:
+    def solution(self, state: Held) -> Any:
         return state.value

@@ -154,8 +154,8 @@ class CompiledProblem(ProtocolProblem):
     def precompile(self) -> None:
         precompile(self.engine("", "", 1))
 
-    def solution(self, state: Any) -> Any:
-        return self.presented(state.current if isinstance(state, Drafts) else state)
+    def bare(self, state: Any) -> Any:
+        return state.current if isinstance(state, Drafts) else state
 
     def checked_start(self, solution: Any) -> Any:
         with uncompiled():

@@ -16,7 +16,7 @@ from solvers.usercode.generators import Generators, PlainRng
 from solvers.usercode.pickler import CarriesCode
 
 
-class Cell:
+class Held:
     """Holds a user's state, which may be immutable, and its cost."""
 
     __slots__ = ("cost", "value")
@@ -40,28 +40,28 @@ class PlainWalker:
 
     @abstractmethod
     def candidates(
-        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+        self, held: Held, rng: PlainRng, sign: float, trials: Iterable[Trial]
     ) -> Iterator[Candidate]: ...
 
-    def propose(self, cell: Cell, rng: PlainRng, size: float) -> tuple[float, Any]:
-        return next(self.candidates(cell, rng, 1.0, [(0, inf, size)]))[1:]
+    def propose(self, held: Held, rng: PlainRng, size: float) -> tuple[float, Any]:
+        return next(self.candidates(held, rng, 1.0, [(0, inf, size)]))[1:]
 
     def generator(self, seed: int) -> PlainRng:
         self.generators.seed(seed)
         return PlainRng(seed)
 
-    def start(self, rng: PlainRng) -> Cell:
-        return Cell(self.first_state(rng), 0.0)
+    def start(self, rng: PlainRng) -> Held:
+        return Held(self.first_state(rng), 0.0)
 
-    def cost(self, cell: Cell) -> float:
-        cell.cost = self.evaluate(cell.value)
-        return cell.cost
+    def cost(self, held: Held) -> float:
+        held.cost = self.evaluate(held.value)
+        return held.cost
 
-    def clone(self, cell: Cell) -> Cell:
-        return Cell(self.copy(cell.value), cell.cost)
+    def clone(self, held: Held) -> Held:
+        return Held(self.copy(held.value), held.cost)
 
-    def overwrite(self, target: Cell, cell: Cell) -> None:
-        target.value, target.cost = self.copy(cell.value), cell.cost
+    def overwrite(self, target: Held, held: Held) -> None:
+        target.value, target.cost = self.copy(held.value), held.cost
 
     @contextmanager
     def surroundings(self, problem: CarriesCode) -> Iterator[None]:
@@ -95,41 +95,41 @@ def _copies_a_state(method: Any) -> bool:
 
 class NeighbourWalker(_ProtocolWalker):
     def candidates(
-        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+        self, held: Held, rng: PlainRng, sign: float, trials: Iterable[Trial]
     ) -> Iterator[Candidate]:
         copy, neighbour, evaluate = self.copy, self.move, self.subject.cost
         for step, limit, size in trials:
-            draft = copy(cell.value)  # so that a neighbour may be made in place
+            draft = copy(held.value)  # so that a neighbour may be made in place
             made = neighbour(draft, rng, size) if self.sees_temperature else neighbour(draft, rng)
             if made is None:
                 made = draft
             cost = float(evaluate(made))
-            if not limit < (delta := sign * (cost - cell.cost)) < inf:
+            if not limit < (delta := sign * (cost - held.cost)) < inf:
                 yield step, delta, (made, cost, made is draft)
 
-    def commit(self, cell: Cell, move: tuple[Any, float, bool]) -> float:
-        made, cell.cost, is_ours = move
-        cell.value = made if is_ours else self.copy(made)  # it may be a buffer that is used again
-        return cell.cost
+    def commit(self, held: Held, move: tuple[Any, float, bool]) -> float:
+        made, held.cost, is_ours = move
+        held.value = made if is_ours else self.copy(made)  # it may be a buffer that is used again
+        return held.cost
 
 
 class DeltaWalker(_ProtocolWalker):
     def candidates(
-        self, cell: Cell, rng: PlainRng, sign: float, trials: Iterable[Trial]
+        self, held: Held, rng: PlainRng, sign: float, trials: Iterable[Trial]
     ) -> Iterator[Candidate]:
         propose, is_warm = self.move, self.sees_temperature
         for step, limit, size in trials:
-            delta, move = propose(cell.value, rng, size) if is_warm else propose(cell.value, rng)
+            delta, move = propose(held.value, rng, size) if is_warm else propose(held.value, rng)
             if not limit < (delta := sign * float(delta)) < inf:
                 yield step, delta, move
 
-    def commit(self, cell: Cell, move: Any) -> float | None:
-        result = self.subject.commit(cell.value, move)
+    def commit(self, held: Held, move: Any) -> float | None:
+        result = self.subject.commit(held.value, move)
         if result is None:
             return None
-        if isinstance(result, numbers.Real) and not isinstance(cell.value, numbers.Real):
+        if isinstance(result, numbers.Real) and not isinstance(held.value, numbers.Real):
             return float(result)
-        cell.value = result
+        held.value = result
         return None
 
 
@@ -143,8 +143,8 @@ class PlainProblem(ProtocolProblem):
         walker = self.walker()
         return Hosted(PlainChain(walker, self.sign), lambda: walker.surroundings(self))
 
-    def solution(self, state: Cell) -> Any:
-        return self.presented(state.value)
+    def bare(self, state: Held) -> Any:
+        return state.value
 
     def checked_start(self, solution: Any) -> Any:
         return self.state_of(solution)

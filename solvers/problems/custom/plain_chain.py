@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from solvers.acceptance import threshold
 from solvers.engine.chain import ROUNDING, Chain, Walk
 from solvers.engine.compiler import kernel
 from solvers.engine.records import Budget, Stretch
 from solvers.engine.rng import Rng, seeded
+from solvers.engine.rule import Rule, threshold
 
 Trial = tuple[int, float, float]  # step, threshold, size of the move
 Candidate = tuple[int, float, Any]  # step, change of the minimised cost, move
 
 
 def _plan(
-    words: np.ndarray, seed: int, rule: int, table: np.ndarray, every: int, first: int, out: Any
+    words: np.ndarray, seed: int, rule: Rule, table: np.ndarray, every: int, first: int, out: Any
 ) -> None:
     """Fill `out` with each move's threshold and temperature. `words` are zero at first."""
     if words[3] == 0:

@@ -13,7 +13,7 @@ from solvers.problems.base import Problem
 from solvers.problems.continuous.function import Function, one_number
 from solvers.problems.custom.annealer import AnnealerProblem
 from solvers.problems.custom.native import CompiledProblem, uncompiled
-from solvers.problems.custom.plain import Cell, DeltaWalker, PlainProblem
+from solvers.problems.custom.plain import DeltaWalker, Held, PlainProblem
 
 
 class Probe:
@@ -33,9 +33,9 @@ class Probe:
         plain = self.walker.generator(seed)
         return seeded(seed) if self.is_compiled else plain
 
-    def was_altered(self, cell: Cell, cost: float) -> bool:
+    def was_altered(self, held: Held, cost: float) -> bool:
         """Whether a change matters: `propose` may use parts of a state as scratch space."""
-        return not self.returns_deltas or (math.isfinite(cost) and self.cost(cell) != cost)
+        return not self.returns_deltas or (math.isfinite(cost) and self.cost(held) != cost)
 
     @contextmanager
     def surroundings(self) -> Iterator[None]:

@@ -1,7 +1,9 @@
 """What problems of the user's own have in common, whichever way they are written."""
 
 import inspect
+import math
 import numbers
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -87,11 +89,12 @@ class ProtocolProblem(OwnProblem):
         self.sense = getattr(subject, "sense", "min")
         if self.sense not in ("min", "max"):
             raise InputError(f'sense is {self.sense!r}, but it must be "min" or "max"')
-        # These names may just as well hold data of the problem's own.
-        target, size = getattr(subject, "target", None), getattr(subject, "size", None)
-        if isinstance(target, numbers.Real):
+        if (target := getattr(subject, "target_cost", None)) is not None:
+            if not isinstance(target, numbers.Real) or not math.isfinite(target):
+                raise InputError(f"target_cost is {target!r:.60}, but it must be a finite number")
             self.target = float(target)
-        if isinstance(size, numbers.Integral):
+        # This name may just as well hold data of the problem's own.
+        if isinstance(size := getattr(subject, "size", None), numbers.Integral):
             self.size = max(1, int(size))
 
     def _check_signatures(self) -> None:
@@ -108,9 +111,17 @@ class ProtocolProblem(OwnProblem):
                     f"{owner}.{name} must take these arguments: {name}(self, {', '.join(given)})"
                 ) from None
 
-    def presented(self, state: Any) -> Any:
+    @abstractmethod
+    def bare(self, state: Any) -> Any:
+        """The user's own state within an engine's."""
+
+    def solution(self, state: Any) -> Any:
+        state = self.bare(state)
         with self.imports_served():
             return self.subject.solution(state) if has_methods(self.subject, "solution") else state
+
+    def as_start(self, state: Any) -> Any:
+        return self.solution(state) if has_methods(self.subject, "state_of") else self.bare(state)
 
     def state_of(self, solution: Any) -> Any:
         if has_methods(self.subject, "state_of"):

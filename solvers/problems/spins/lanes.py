@@ -130,7 +130,7 @@ class Lanes(NamedTuple):
                     if made == budget.cool_every:
                         row, made = row + 1, 0
             draws = -(-count * width // SLOTS)
-            limits.draw(budget.acceptance, couplings.reach, step, draws, stride)
+            limits.draw(budget.acceptance, couplings.reach, couplings.unit, step, draws, stride)
             made, arrived = engine.burst(work, running, step, spin, count)
             step += made
             while arrived:

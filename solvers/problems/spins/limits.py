@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.acceptance import threshold
 from solvers.engine.compiler import compiled
+from solvers.engine.logarithm import ln
+from solvers.engine.rule import Rule, threshold
 from solvers.engine.vectors import convert, full, load, store, view, where
 
 SLOTS = 64
@@ -28,7 +29,7 @@ class Limits(NamedTuple):
     largest: np.ndarray  # [draw, slot], flat: the largest cost change to take
     lazy: np.ndarray  # a mask for each draw: the slots that pass over a change of 0
 
-    def draw(self, rule: int, reach: int, step: int, count: int, stride: int) -> None:
+    def draw(self, rule: Rule, reach: int, unit: float, step: int, count: int, stride: int) -> None:
         """Make `count` draws, for the steps from `step` on, within one `KEY_SPAN`.
 
         `stride` is `SLOTS` if each draw has temperatures of its own, and otherwise 0.
@@ -43,7 +44,14 @@ class Limits(NamedTuple):
             bits = bits ^ (bits >> 15)
             # 23 bits make a float from 1 to 2, which moves to the open interval from 0 to 1.
             uniform = view((bits >> 9) ^ 0x3F800000, np.float32) - (1.0 - 2.0**-24)
-            limit = threshold(rule, load(self.temperatures, draw * stride, SLOTS), uniform)
+            limit = -load(self.temperatures, draw * stride, SLOTS) * ln(uniform)
+            if not rule.is_metropolis:
+                limits = np.empty(SLOTS, np.float32)
+                store(limits, 0, uniform)
+                for slot in range(SLOTS):
+                    temperature = self.temperatures[draw * stride + slot] * unit
+                    limits[slot] = threshold(rule, temperature, limits[slot]) / unit
+                limit = load(limits, 0, SLOTS)
             binds = limit < cap
             limit = where(binds, limit, cap)
             limit = where(-cap < limit, limit, -cap)

@@ -113,7 +113,7 @@ def test_a_nested_state_that_is_changed_in_place_keeps_its_cost():
 
 def test_maximising_with_a_target_and_a_solution_method():
     class Widest(WithDeltas):
-        sense, target = "max", sum(WEIGHTS)
+        sense, target_cost = "max", sum(WEIGHTS)
 
         def solution(self, sides):
             return set(sides)
@@ -125,7 +125,7 @@ def test_maximising_with_a_target_and_a_solution_method():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"schedule": schedule.kind} for schedule in SCHEDULES]
+    [{"schedule": schedule.kind} for schedule in SCHEDULES if schedule.kind != "table"]
     + [{"t0": m.kind} for m in METHODS if m.kind != "fixed" and not m.sets_move_size],
     ids=str,
 )

@@ -9,7 +9,8 @@ from sweep.execution.work import Batch, Cell
 from sweep.experiment.instances import load_instances
 from sweep.experiment.spec import load_spec
 
-(INSTANCE,) = load_instances(load_spec({"problem": {"kind": "tsp", "cities": 20}}))
+SPEC = load_spec({"problem": {"kind": "tsp", "cities": 20}})
+(INSTANCE,) = load_instances(SPEC)
 
 
 def cell(restarts, steps=50_000, **setting):
@@ -17,7 +18,7 @@ def cell(restarts, steps=50_000, **setting):
 
 
 def batches(cells, seconds_each):
-    batcher = Batcher({INSTANCE.name: INSTANCE}, 0)
+    batcher = Batcher({INSTANCE.name: INSTANCE}, SPEC)
     batcher.feed(cells)
     while batch := batcher.next_batch(math.inf, lambda cell: True):
         batcher.observe(batch, batch.size, batch.size * seconds_each)

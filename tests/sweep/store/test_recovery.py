@@ -130,7 +130,9 @@ def test_format_1_is_migrated_whole_wherever_that_is_cut_short(tmp_path, monkeyp
         assert after.runs.equals(runs) and after.traces.equals(traces) and after.best() == bests
         in_duckdb = duckdb.connect().read_parquet(f"{copy}/runs/*.parquet").df()
         for frame in (rows(copy), polars.read_parquet(copy / "runs"), in_duckdb):
-            assert len(frame) == len(runs) and {*frame.columns, "seconds"} == set(RUNS.names)
+            assert len(frame) == len(runs) and {*frame.columns, "seconds", "lanes"} == set(
+                RUNS.names
+            )
 
 
 def cut(content):

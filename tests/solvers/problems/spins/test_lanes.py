@@ -30,7 +30,7 @@ def outcome(problem, settings, seeds, trace_points=0):
     which, traced = seeds % len(settings), np.full(len(seeds), trace_points > 0)
     runs = run(problem, resolved, which, seeds, traced, max(1, trace_points), keep_all=True)
     assert not runs.faults
-    del runs.columns["seconds"]
+    del runs.columns["seconds"], runs.columns["lanes"]
     return {**runs.columns, "solution": np.array(list(runs.solutions.values()))}
 
 
@@ -50,6 +50,7 @@ def test_layouts_agree_under_every_schedule(use_layout, random_matrix, largest, 
     settings = [
         {"schedule": kind, "t0": t0 * scale, "t_final": 0.2 * scale, **shared}
         for kind in SCHEDULES.members
+        if kind != "table"
         for t0 in (0.7, 4.0)
     ]
     results = []

@@ -1,0 +1,100 @@
+"""Finds mistakes in a user's functions, and targets that mean nothing, before any restart runs."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+
+import numpy as np
+
+from solvers.engine.launch import launch_starts
+from solvers.engine.rng import restart_seeds
+from solvers.errors import InputError, OwnCodeError
+from solvers.problems.base import Problem, directly
+from solvers.resolved import resolve
+from solvers.scores import is_judged, score_of
+from solvers.setting import Setting
+from solvers.temperatures.pilot import Memo
+from sweep.execution.isolation import Child
+from sweep.experiment.instances import Instance, precompile
+
+Pair = tuple[Instance, Setting]
+
+_MOST_TRIED, _INSTANCES_TRIED = 2000, 8
+_RANDOM_STARTS, _START_SECONDS = 8, 10.0
+
+
+def preflight(instances: Sequence[Instance], pairs: Iterable[Pair], isolated: bool) -> list[str]:
+    """Raise `InputError` for a mistake, and return notices.
+
+    Whatever else goes wrong here will do so again in a restart, whose row then explains it.
+    """
+    precompile(instances)
+    memos: dict[str, Memo] = defaultdict(dict)
+    notices = []
+    with closing(Child()) as child:
+        for original, setting in itertools.islice(_telling(pairs), _MOST_TRIED):
+            instance = original.variant(setting.params)
+            if setting.is_foreign or not setting.functions():
+                continue
+            is_risky = isolated and instance.problem.runs_user_code
+            execute = child.executor(setting.max_seconds) if is_risky else directly
+            try:
+                resolve(instance.problem, setting, memos[instance.key], execute)
+            except OwnCodeError as error:
+                raise InputError(f"on {instance.name}: {error}") from None
+            except (Exception, SystemExit):
+                continue
+        for instance in filter(_has_given_target, instances):
+            problem = instance.problem
+            is_risky = isolated and (problem.runs_user_code or problem.judge is not None)
+            with suppress(Exception, SystemExit):
+                execute = child.executor(_START_SECONDS) if is_risky else directly
+                notices += _target_notice(instance, execute(_random_scores, problem))
+    return notices
+
+
+def _telling(pairs: Iterable[Pair]) -> Iterator[Pair]:
+    """Each way to cool by a user's function once; each function, and params, on a few instances."""
+    seen: set[object] = set()
+    tried: dict[object, set[str]] = defaultdict(set)
+    for instance, setting in pairs:
+        is_new = False
+        for part in [*setting.functions(), *(["params"] if setting.params else [])]:
+            if instance.name not in tried[part] and len(tried[part]) < _INSTANCES_TRIED:
+                tried[part].add(instance.name)
+                is_new = True
+        if setting.functions():
+            cooling = (setting.schedule, setting.t0, setting.t_final, setting.acceptance)
+            is_new |= cooling not in seen
+            seen.add(cooling)
+        if is_new:
+            yield instance, setting
+
+
+def _has_given_target(instance: Instance) -> bool:
+    source, problem = instance.source, instance.problem
+    is_given = source.target is not None or source.targets is not None or problem.runs_user_code
+    return is_given and problem.target is not None
+
+
+def _random_scores(problem: Problem) -> np.ndarray:
+    move, scales = next(iter(problem.moves.items()))
+    seeds = restart_seeds(0, np.arange(max(_RANDOM_STARTS, problem.lanes)))
+    starts = launch_starts(problem.without_start().engine(move, scales[0], len(seeds)), seeds)
+    if is_judged(problem):
+        return np.array([score_of(problem, starts.states[i]) for i in range(_RANDOM_STARTS)])
+    return problem.sign * starts.restarts["cost"]
+
+
+def _target_notice(instance: Instance, scores: np.ndarray) -> list[str]:
+    problem = instance.problem
+    beating = scores[problem.gap(scores) < 0]
+    if 2 * len(beating) <= len(scores):
+        return []
+    aim = f"{problem.sense}imised"
+    return [
+        f"Random starts already beat the target of {instance.name}: they give about "
+        f"{np.median(beating):.6g}, and the target is {problem.target:.10g}. Is that a typo, or "
+        f"should it not be {aim}? Hits of this target mean nothing, and are not ranked by"
+    ]
