@@ -1,7 +1,7 @@
 """Every figure of a sweep, by name."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -39,9 +39,11 @@ def ranking_charts(content: Content) -> dict[int, dict[str, Chart]]:
         suffix = f"/{ranking.budget}" if charts else ""
         suffix += f"/{place}" * (suffix in suffixes)  # one budget on other instances
         suffixes.add(suffix)
-        kinds = {"ranking": overview.intervals, "profile": overview.profile}
+        kinds: dict[str, Callable[..., Chart | None]] = {"ranking": overview.intervals}
         if not content.sample.tuned:
             kinds["heatmap"] = parameter_figures.heat_map
+            if not suffix:
+                kinds["profile"] = overview.profile
         charts[place] = _drawn({k + suffix: draw(content, ranking) for k, draw in kinds.items()})
     return charts
 

@@ -101,7 +101,7 @@ def _featured(lineup: Lineup, codes: list[int], traces: Traces) -> dict[int, Fea
         code: Featured(
             label=content.label(code),
             setting_id=content.ids[code],
-            pen=content.pen(code),
+            pen=content.pen_with_budget(code),
             verdict=lineup.verdicts[code],
             is_recommended=code == content.recommended,
             runs=rows.take(positions[code]),

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from solvers.errors import InputError
-from sweep.analysis.columns import codes, numbers
 from sweep.analysis.costs import USABLE_SHARE
 from sweep.analysis.ranking import Ranking
 from sweep.analysis.traces import Traces, read_traces
 from sweep.report.progress import progress
-from sweep.report.style import Pen
+from sweep.report.style import DASHES, Pen
 from sweep.results import Results, load
 from sweep.store.folder import Folder
 from sweep.verdict.comparison import compare
 from sweep.verdict.scaling import Scaling, has_scaling, scaling_of
+from sweep.verdict.scaling import _families as families
 from sweep.verdict.wording import ranking_name, short_label
 
 NO_TRACES = Traces([], np.zeros(0, dtype=int), {})
@@ -94,16 +94,25 @@ class Content:
         return [self.pen(self.codes[name]).colour for name in setting_ids]
 
     def pen(self, code: int) -> Pen:
-        return Pen.numbered(self._arrivals[self.ids[code]])
+        """A setting has one colour under all its budgets."""
+        return Pen.numbered(self._arrivals[code])
+
+    def pen_with_budget(self, code: int) -> Pen:
+        """Where budgets are drawn together, dashes tell them apart. The largest has none."""
+        if self.has_one_budget:
+            return self.pen(code)
+        larger = len(self.sample.budgets) - 1 - self.sample.settings["budget"][code]
+        return self.pen(code)._replace(dash=DASHES[larger % len(DASHES)])
 
     @cached_property
-    def _arrivals(self) -> dict[str, int]:
+    def _arrivals(self) -> list[int]:
         """Number the settings as their first results were stored, which later rows leave be."""
-        table = self.results.read(["setting_id", "best"])
-        position, ids = codes(table, "setting_id")
-        used, first = np.unique(position[~np.isnan(numbers(table, "best"))], return_index=True)
-        ordered = (ids[i] for i in used[np.argsort(first)] if ids[i] in self.codes)
-        return {name: number for number, name in enumerate(dict.fromkeys([*ordered, *self.ids]))}
+        whole = self.comparison.evidence.sample
+        setting, family = whole.rows.setting, families(whole)
+        used, first = np.unique(family[setting], return_index=True)
+        order = dict.fromkeys([*used[np.argsort(first)].tolist(), *family.tolist()])
+        numbers = {one: number for number, one in enumerate(order)}
+        return [numbers[one] for one in family.tolist()]
 
     def traces(self, wanted: Iterable[int]) -> Traces:
         with tolerating("No curves are drawn", self.results, self.faults):
@@ -118,4 +127,5 @@ class Content:
 
     @cached_property
     def scaling(self) -> Scaling | None:
-        return scaling_of(self.comparison) if has_scaling(self.comparison) else None
+        metric = "moves" if self.comparison.metric_asked == "moves" else None
+        return scaling_of(self.comparison, metric) if has_scaling(self.comparison) else None

@@ -64,6 +64,8 @@ def temperature(traced: Traced) -> Chart:
         axis |= {"type": "log", "autorangeoptions": {"clipmin": 10**lowest}}
         if (decades := logs.max() - max(lowest, logs.min())) > 2:
             axis["dtick"] = 1 + decades // 7
+        else:
+            axis |= {"dtick": "D2", "minorloglabels": "complete", "exponentformat": "e"}
     return Chart(
         "Temperature",
         "Progress happens in a narrow range. A good schedule spends its moves there.",

@@ -45,6 +45,8 @@ def outcome(ranking: Ranking, record: dict[str, Any]) -> str:
 def intervals(content: Content, ranking: Ranking) -> Chart:
     """Draw how far the leading settings are behind the first, which the verdicts rest on."""
     ranking, is_ratio = ranking.by_verdict, ranking.behind_unit == "ratio"
+    if is_final := ranking.behind_unit == "sigma":  # the rest lost a tuning's playoff
+        ranking = ranking.take(np.arange(min(len(ranking), 2)))
     records = content.comparison.records(ranking, MOST_ROWS)
     ends = np.array([ranking.columns[f"behind{end}"][:MOST_ROWS] for end in ("", "_low", "_high")])
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -89,7 +91,7 @@ def intervals(content: Content, ranking: Ranking) -> Chart:
     title = ranking.metric.title
     if is_ratio:
         axis = log_axis(f"{title}, as a multiple of the leader's", 10**left, 10**right)
-    elif ranking.behind_unit == "sigma":
+    elif is_final:
         axis = titled("behind the leader, in standard deviations of a restart")
     else:
         axis = metric_axis(ranking, f"behind the leader in {title}")
@@ -102,7 +104,7 @@ def intervals(content: Content, ranking: Ranking) -> Chart:
     level |= {"yref": "paper", "layer": "below", "line": {"color": GREY, "width": 1}}
     some = f"The first {len(records)} of {len(ranking):,}. " * (len(ranking) > len(records))
     return Chart(
-        "Behind the leader",
+        "The tuning's final" if is_final else "Behind the leader",
         f"{some}A star marks the leader, a full dot a tied setting, and a ring a worse one, "
         "whose 95% interval lies wholly right of the leader.",
         traces,

@@ -131,11 +131,12 @@ def _tables(content: Content, limit: int) -> dict[str, Any]:
     rankings, charts = content.comparison.rankings, catalogue.ranking_charts(content)
     found = tables.tables(content.comparison, limit, _diagnoses(content, limit))
     ranked = [table for table in found if "verdict" in table.columns]
-    entries = []
+    main, others = [], []
     for place, table in zip(reversed(range(len(rankings))), ranked[::-1], strict=False):
         key = f"{rankings[place].budget}-{rankings[place].instances[0]}"
-        entries.append((key, table, charts.get(place)))
-    return {"budget_tables": entries, "other_tables": found[len(ranked) :]}
+        is_main = content.main is not None and rankings[place].budget == content.main.budget
+        (main if is_main else others).append((key, table, charts.get(place)))
+    return {"main_budget": main, "other_budgets": others, "other_tables": found[len(ranked) :]}
 
 
 def report_page(content: Content, live: bool) -> str:

@@ -29,15 +29,18 @@ _MARKS: dict[str, dict[str, Any]] = {
 class _Times:
     """The axis of the times in a table. What was never solved lines up at its top."""
 
-    def __init__(self, scaling: Scaling, table: pd.DataFrame, median: bool) -> None:
+    def __init__(self, scaling: Scaling, table: pd.DataFrame, lines: int, median: bool) -> None:
         values = table[["tts", "ci_low", "ci_high"]].to_numpy(float)
         known = values[np.isfinite(values) & (values > 0)]
         lowest, highest = (known.min(), known.max()) if len(known) else (1.0, 1.0)
         margin = max(highest / lowest, 10) ** 0.06
-        self.top = highest * margin**2
+        # Each line's marks get a height of their own, so that none hides another.
+        self._step = margin**0.55
+        self.top = self._height = highest * margin
+        ceiling = self.top * self._step ** (lines if np.isinf(values[:, 0]).any() else 0) * margin
         unit = "moves" if scaling.metric.name == "moves" else "CPU seconds"
         self.axis = log_axis(f"{'median ' * median}{unit} to a 99% hit", lowest / margin, self.top)
-        self.axis["range"] = np.log10([lowest / margin, self.top * margin]).tolist()
+        self.axis["range"] = np.log10([lowest / margin, ceiling]).tolist()
         self._used: dict[str, None] = {}
 
     def series(self, name: str, pen: Pen, rows: pd.DataFrame, x: str, mode: str) -> list[Any]:
@@ -49,7 +52,8 @@ class _Times:
         trace = {"x": rows[x].to_numpy(float), "y": y, "name": inert(name), "mode": mode}
         trace |= {"line": pen.line(), "marker": {"color": pen.colour, "size": 6}}
         trace["error_y"] = bars | {"color": pen.colour, "thickness": 1, "width": 2}
-        return [trace, *self.marks("unsolved", pen, rows[~np.isfinite(tts)], x)]
+        self._height *= self._step ** np.isinf(tts).any()
+        return [trace, *self.marks("unsolved", pen, rows[np.isinf(tts)], x)]
 
     def marks(self, sort: str, pen: Pen, rows: pd.DataFrame, x: str) -> list[Any]:
         if rows.empty:
@@ -57,21 +61,17 @@ class _Times:
         self._used[sort] = None
         place = {
             "x": rows[x].to_numpy(float),
-            "y": np.minimum(rows["tts"].to_numpy(float), self.top),
+            "y": np.minimum(rows["tts"].to_numpy(float), self._height),
         }
         marker = _MARKS[sort] | {"color": pen.colour}
         hover = {"hovertext": sort, "hoverinfo": "text"}
         return [place | hover | {"mode": "markers", "marker": marker, "showlegend": False}]
 
-    def best(self, pen: Pen, rows: pd.DataFrame, x: str, edges_only: bool = False) -> list[Any]:
+    def best(self, pen: Pen, rows: pd.DataFrame, x: str) -> list[Any]:
         solved = rows[np.isfinite(rows["tts"])]
-        inside, at_edge, _ = _MARKS
-        found = self.marks(at_edge, pen, solved[solved["edge"] != ""], x)
-        return (
-            found
-            if edges_only
-            else found + self.marks(inside, pen, solved[solved["edge"] == ""], x)
-        )
+        (inside, at_edge, _), is_inside = _MARKS, solved["edge"] == ""
+        found = self.marks(inside, pen, solved[is_inside], x)
+        return found + self.marks(at_edge, pen, solved[~is_inside], x)
 
     def key(self) -> list[Any]:
         """Explain the marks that were used."""
@@ -88,10 +88,8 @@ class _Times:
         ]
 
 
-def _pens(content: Content, scaling: Scaling) -> dict[str, Pen]:
-    """A setting under all its budgets is drawn as it is under the largest."""
-    largest = scaling.budgets.sort_values("budget", kind="stable").groupby("setting")["setting_id"]
-    return {name: content.pen(content.codes[last]) for name, last in largest.last().items()}
+def _pen(content: Content, rows: pd.DataFrame) -> Pen:
+    return content.pen(content.codes[rows["setting_id"].iloc[0]])
 
 
 def _quickest(best: pd.DataFrame, most: int) -> tuple[list[str], str]:
@@ -118,7 +116,7 @@ def _against_budget(
     table = table[table["unit"] == unit]
     if table["budget"].nunique() < 2:
         return None
-    times, traces = _Times(scaling, table, "unsolved" in table), []
+    times, traces = _Times(scaling, table, len(lines), "unsolved" in table), []
     for name, pen, *both in lines:
         rows, best = (part[(part["unit"] == unit) & (part["budget"] > 0)] for part in both)
         if len(rows):
@@ -133,12 +131,11 @@ def _against_budget(
 
 
 def _per_setting(
-    content: Content, scaling: Scaling, rows: Any, best: Any
+    content: Content, rows: pd.DataFrame, best: pd.DataFrame
 ) -> tuple[list[Line], str]:
-    pens, (names, some) = _pens(content, scaling), _quickest(best, MOST_LINES)
-    return [
-        (n, pens[n], rows[rows["setting"] == n], best[best["setting"] == n]) for n in names
-    ], some
+    names, some = _quickest(best, MOST_LINES)
+    parts = {name: (rows[rows["setting"] == name], best[best["setting"] == name]) for name in names}
+    return [(name, _pen(content, both[0]), *both) for name, both in parts.items()], some
 
 
 def time_to_solution(content: Content, instance: str) -> Chart | None:
@@ -146,7 +143,7 @@ def time_to_solution(content: Content, instance: str) -> Chart | None:
     if (scaling := content.scaling) is None:
         return None
     rows, best = (t[t["instance"] == instance] for t in (scaling.budgets, scaling.instances))
-    lines, some = _per_setting(content, scaling, rows, best)
+    lines, some = _per_setting(content, rows, best)
     caption = f"What repeated runs of each length need, with 95% intervals. Lower is better.{some}"
     return _against_budget(scaling, lines, caption, instance) if lines else None
 
@@ -155,57 +152,58 @@ def _medians(content: Content, scaling: Scaling) -> dict[str, Chart | None]:
     curves, sizes = scaling.curves, sorted(scaling.sizes["size"].unique())
     caption = "The median over the instances of a size, unsolved ones included, with 95% intervals."
     if len(sizes) == 1:
-        lines, some = _per_setting(content, scaling, curves, scaling.sizes)
+        lines, some = _per_setting(content, curves, scaling.sizes)
         subject = f"{counted(len(content.instances), 'instance')} of size {sizes[0]:,}"
         return {"tts": _against_budget(scaling, lines, caption + some, subject)}
-    charts, pens = {}, _pens(content, scaling)
-    for name in _quickest(scaling.sizes, MOST_SETTINGS_BY_SIZE)[0]:
+    charts, step = {}, 1 + (len(sizes) - 1) // MOST_LINES
+    shown = sizes[::-step][::-1]
+    names, some = _quickest(scaling.sizes, MOST_SETTINGS_BY_SIZE)
+    caption += f" One size in {step} is drawn." * (step > 1)
+    caption += f" The {len(names)} quickest settings have such a figure." * bool(some)
+    for name in names:
         rows, best = (table[table["setting"] == name] for table in (curves, scaling.sizes))
-        shown = [
-            sizes[i] for i in np.unique(np.linspace(0, len(sizes) - 1, MOST_LINES).astype(int))
-        ]
         lines = []
         for place, size in enumerate(shown):
-            pen = shaded(pens[name], place / (len(shown) - 1))
-            lines.append(
-                (f"size {size:,}", pen, rows[rows["size"] == size], best[best["size"] == size])
-            )
+            pen = shaded(_pen(content, rows), place / (len(shown) - 1))
+            parts = rows[rows["size"] == size], best[best["size"] == size]
+            lines.append((f"size {size:,}", pen, *parts))
         chart = _against_budget(scaling, lines, caption, f"{len(content.instances):,} instances")
         charts[f"tts-by-size/{name}"] = chart and replace(chart, title=f"{chart.title} of {name}")
     return charts
 
 
+def _size_axis(sizes: np.ndarray, is_log: bool) -> dict[str, Any]:
+    """Put the ticks at the sizes, if there is room."""
+    axis = log_axis("size n", sizes[0], sizes[-1]) if is_log else titled("size n")
+    gaps = np.diff(np.log(sizes) if is_log else sizes)
+    has_room = gaps.min() > 0.08 * gaps.sum()
+    return axis | {"tickvals": sizes.tolist(), "tickformat": ",d"} if has_room else axis
+
+
 def _against_size(content: Content, scaling: Scaling, model: str) -> Chart | None:
-    pens, (names, some) = _pens(content, scaling), _quickest(scaling.sizes, MOST_LINES)
+    (names, some), is_power = _quickest(scaling.sizes, MOST_LINES), model == "power"
     table, fits = (t[t["setting"].isin(names)] for t in (scaling.sizes, scaling.fits))
     fits = fits[(fits["model"] == model) & np.isfinite(fits["exponent"].astype(float))]
-    if table["size"].nunique() < 2 or (fits.empty and model != "power"):
+    if table["size"].nunique() < 2 or (fits.empty and not is_power):
         return None
-    times, traces = _Times(scaling, table, median=True), []
-    for name in names:
-        rows, label = table[table["setting"] == name], name
-        for fit in fits[fits["setting"] == name].itertuples():
-            solved = rows["size"][np.isfinite(rows["tts"])]
-            n = np.linspace(solved.min(), solved.max(), 2)
-            y = fit.prefactor * (n**fit.exponent if model == "power" else np.exp(fit.exponent * n))
-            line = {"line": pens[name].line(1.4), "hoverinfo": "skip", "showlegend": False}
+    times, traces = _Times(scaling, table, len(names), median=True), []
+    for (name, unit), rows in table.groupby(["setting", "unit"], sort=False):
+        label, pen = name + f" by {unit}" * (table["unit"].nunique() > 1), _pen(content, rows)
+        for fit in fits[(fits["setting"] == name) & (fits["unit"] == unit)].itertuples():
+            n = rows["size"][np.isfinite(rows["tts"])].agg(["min", "max"]).to_numpy(float)
+            y = fit.prefactor * (n**fit.exponent if is_power else np.exp(fit.exponent * n))
+            line = {"line": pen.line(1.4), "hoverinfo": "skip", "showlegend": False}
             traces.append({"x": n, "y": y, "mode": "lines"} | line)
             label += f": b = {number(fit.exponent)} ({number(fit.ci_low)} to {number(fit.ci_high)})"
-        traces += times.series(label, pens[name], rows, "size", "markers")
-        traces += times.best(pens[name], rows, "size", edges_only=True)
-    sizes = sorted(table["size"].unique().tolist())
-    x_axis = log_axis("size n", sizes[0], sizes[-1]) if model == "power" else titled("size n")
-    x_axis |= {"tickvals": sizes, "tickformat": ",d"} if len(sizes) <= 6 else {}
-    law = "a·nᵇ" if model == "power" else "a·exp(b·n)"
-    caption = "The median over the instances of each size at its best budget, with 95% intervals."
-    caption += f" Lines are fits of {law}." * (not fits.empty) + some
-    title = "Scaling with size" + f", as {'a power' if model == 'power' else 'an exponential'}" * (
-        not fits.empty
-    )
+        traces += times.series(label, pen, rows, "size", "markers")
+        traces += times.best(pen, rows[rows["edge"].isin(["smallest", "largest"])], "size")
+    budget = "the one budget tried" if (table["edge"] == "only").all() else "its best budget"
+    caption = f"The median over the instances of each size at {budget}, with 95% intervals."
+    caption += f" Lines are fits of {'a·nᵇ' if is_power else 'a·exp(b·n)'}." * (not fits.empty)
+    title = "Scaling" if fits.empty else "Power-law scaling" if is_power else "Exponential scaling"
+    layout = {"xaxis": _size_axis(np.unique(table["size"]), is_power), "yaxis": times.axis}
     subject = counted(len(content.instances), "instance")
-    return Chart(
-        title, caption, traces + times.key(), {"xaxis": x_axis, "yaxis": times.axis}, subject
-    )
+    return Chart(title, caption + some, traces + times.key(), layout, subject)
 
 
 def scaling_charts(content: Content) -> dict[str, Chart | None]:

@@ -56,7 +56,7 @@ function draw(plot) {
   Plotly.react(plot, data, layout, { displayModeBar: false });
 }
 
-const drawAll = () => all(".plot").forEach(draw);
+const drawAll = () => all(".plot:not(details:not([open]) .plot)").forEach(draw);
 
 function save(plot, format) {
   const { data, layout } = figureOf(plot);
@@ -83,5 +83,6 @@ document.addEventListener("click", ({ target }) => {
   if (button) save(button.closest("figure").querySelector(".plot"), button.dataset.format);
 });
 document.addEventListener("input", ({ target }) => target.type === "search" && filterRows(target));
+document.addEventListener("toggle", drawAll, true);
 addEventListener("resize", drawAll);
 drawAll();

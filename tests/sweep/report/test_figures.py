@@ -15,10 +15,8 @@ def figures(results):
 def test_every_kind_of_figure_is_there(figures, hostile_names):
     kinds = ["distributions", "solution", "convergence", "temperature", "acceptance", "restarts"]
     expected = {f"{kind}/{name}" for kind in kinds for name in hostile_names}
-    overview = {
-        f"{k}{budget}" for k in ("ranking", "heatmap", "profile") for budget in ("", "/2000")
-    }
-    overview.add("parameter/schedule.alpha")
+    overview = {f"{k}{budget}" for k in ("ranking", "heatmap") for budget in ("", "/2000")}
+    overview |= {"profile", "parameter/schedule.alpha"}
     assert figures.keys() == expected | overview | {f"hits/{hostile_names[1]}"}
 
 

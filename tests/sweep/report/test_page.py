@@ -38,6 +38,8 @@ def test_the_report_draws_offline_and_names_stay_text(visit, url, results, hosti
     page = visit(url, width)
     assert page.inner_text("#sentence") == sweep.compare(results).sentence
     assert page.locator("#instance option").all_text_contents() == hostile_names
+    page.click("#other-budgets summary")
+    page.wait_for_selector("#other-budgets .js-plotly-plot")
     for name in hostile_names:
         look_at(page, name)
         assert page.locator(".plot").count() == page.locator(".js-plotly-plot").count() > 8
