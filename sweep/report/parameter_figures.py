@@ -75,7 +75,7 @@ def _ticks(names: list[str], title: str, separator: str = " ") -> dict[str, Any]
 
 
 def heat_map(content: Content, ranking: Ranking) -> Chart | None:
-    """Cross two factors. A setting that has neither, as an outside solver, gets its own row."""
+    """Cross two factors. An outside solver that lacks one gets a row or column of its own."""
     factors = _folded(varying(content.sample, ranking))
     if (pair := _crossed(factors)) is None:
         return None
@@ -83,10 +83,12 @@ def heat_map(content: Content, ranking: Ranking) -> Chart | None:
     apart, rows = {NOTHING}, content.sample.rows
     outside = set(rows.setting[np.isnan(rows.values["steps_done"])].tolist())
     for i, code in enumerate(ranking.columns["code"]):
-        own = [levels[i] for levels in factors.values() if levels[i] != NOT_SET]
-        if own and down[i] == across[i] == NOT_SET and code in outside:
-            down[i], across[i] = " ".join(own), NOTHING
-            apart.add(down[i])
+        rest = (levels[i] for key, levels in factors.items() if key not in pair)
+        name = " ".join(level for level in rest if level != NOT_SET) or NOTHING
+        for axis in (down, across):
+            if code in outside and axis[i] == NOT_SET:
+                axis[i], name = name, NOTHING
+                apart.add(axis[i])
     (row, row_names), (column, column_names) = _places(down, apart), _places(across, apart)
     grid = Pairing(row, column, np.zeros_like(row))
     means, filled = grid.means(ranking.columns["mean"]), grid.counts > 0

@@ -50,7 +50,8 @@ def named(figure, start):
 
 
 def test_time_to_solution_is_the_textbook_formula_at_each_budget(folder, figures):
-    runs = sweep.load(folder).runs.query("instance == 'n32-0' and schedule == 'linear'")
+    runs = sweep.load(folder).read(["instance", "schedule", "steps", "best"]).to_pandas()
+    runs = runs.query("instance == 'n32-0' and schedule == 'linear'")
     share = (runs["best"] == 100).groupby(runs["steps"]).mean()
     with np.errstate(divide="ignore"):
         expected = share.index * 1e-6 * np.maximum(np.log(0.01) / np.log1p(-share), 1)
