@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, so that reading a file or catching an error does not import numba.
 _HOMES = {
     "Benchmark": "solvers.problems.continuous",
+    "Constrained": "solvers.problems.spins",
     "Function": "solvers.problems.continuous.function",
     "InputError": "solvers.errors",
     "Ising": "solvers.problems.spins",

@@ -1,5 +1,6 @@
 """Turns the arrays that users hand over into lists of terms."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,11 @@ def edge_terms(adjacency: Any) -> Terms:
 
 def with_linear(terms: Terms, linear: np.ndarray) -> Terms:
     places = np.flatnonzero(linear)
-    return Terms(
-        terms.size,
-        np.concatenate([places, terms.rows]),
-        np.concatenate([places, terms.columns]),
-        np.concatenate([linear[places], terms.values]),
+    return replace(
+        terms,
+        rows=np.concatenate([places, terms.rows]),
+        columns=np.concatenate([places, terms.columns]),
+        values=np.concatenate([linear[places], terms.values]),
     )
 
 

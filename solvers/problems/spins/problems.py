@@ -1,7 +1,9 @@
 """Max-cut, Ising and QUBO instances: their signs, their solutions and their engine."""
 
+import math
 import os
-from collections.abc import Hashable, Mapping, Sequence
+import re
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,8 +12,17 @@ from solvers.components import Model, Number
 from solvers.errors import InputError
 from solvers.problems.base import Problem, Sense
 from solvers.problems.spins.energy import Energy
+from solvers.problems.spins.labels import label_order, listed, sort_keys
 from solvers.problems.spins.lanes import Lanes
 from solvers.problems.spins.layouts import Layouts
+from solvers.problems.spins.mappings import (
+    UnorderedTerms,
+    graph_terms,
+    is_dict,
+    is_from,
+    ising_terms,
+    qubo_terms,
+)
 from solvers.problems.spins.matrices import edge_terms, matrix_terms, real_array, with_linear
 from solvers.problems.spins.merge import merged_bits
 from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
@@ -19,6 +30,8 @@ from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 _LARGEST_TOTAL = 1e290
 _SCATTERED = 2000
 _GOLDEN = 0x9E3779B9
+
+Biases = tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 class _Options(Model):
@@ -39,21 +52,27 @@ class SpinProblem(Problem):
 
     def __init__(self, terms: Terms, sense: Sense, offset: float) -> None:
         options = _Options.parse({"sense": sense, "offset": offset})
-        self.size, self.sense = terms.size, options.sense
+        self.size, self.sense, self.labels = terms.size, options.sense, terms.labels
+        offset = options.offset + terms.offset
         with np.errstate(over="ignore"):
-            if not np.abs(terms.values).sum() < _LARGEST_TOTAL:
+            if not np.abs(terms.values).sum() + abs(terms.offset) < _LARGEST_TOTAL:
                 raise InputError(
                     f"weights must be finite numbers that add up to less than {_LARGEST_TOTAL:g}"
                 )
-        self._places = _places_in_sweep(terms)
+        ranks: Any = slice(None)
+        if isinstance(terms, UnorderedTerms):
+            ranks = np.argsort(label_order(terms.labels or ()))
+            terms = terms.ranked(ranks)
+        places = _places_in_sweep(terms)
+        self._places = places[ranks]
         by_parity, on, off = self.form
         energy = Energy(
             int(terms.size),
-            self._places[terms.rows],
-            self._places[terms.columns],
+            places[terms.rows],
+            places[terms.columns],
             terms.values.astype(np.float64),
             by_parity,
-            *(self.sign * number for number in (on, off, options.offset)),
+            *(self.sign * number for number in (on, off, offset)),
         )
         # Shared with the copies that `having` makes.
         self._layouts = Layouts(energy)
@@ -91,12 +110,7 @@ class SpinProblem(Problem):
         return dict(zip(self.labels, values.tolist(), strict=True))
 
     def checked_start(self, solution: Any) -> np.ndarray:
-        if self.labels is not None and isinstance(solution, Mapping):
-            for label in self.labels:
-                if label not in solution:
-                    raise InputError(f"start has no value for the variable {label!r}")
-            solution = [solution[label] for label in self.labels]
-        values = real_array(solution, "start")
+        values = self._as_values(real_array(listed(solution, self._variables), "start"))
         if values.shape != (self.size,):
             raise InputError(f"start has {values.size} values, but it must list {self.size}")
         clear, set_ = self.values
@@ -105,6 +119,41 @@ class SpinProblem(Problem):
         bits = np.empty(self.size, np.int8)
         bits[self._places] = values == set_
         return bits
+
+    def _as_values(self, given: np.ndarray) -> np.ndarray:
+        return given
+
+    @property
+    def _variables(self) -> Sequence[Hashable]:
+        return range(self.size) if self.labels is None else self.labels
+
+    def evaluate(self, solution: Any) -> float:
+        try:
+            bits = self.checked_start(solution)
+        except InputError as error:
+            raise InputError(re.sub(r"^start\b", "the solution", str(error))) from None
+        return self.sign * self._layouts.energy.cost(bits) + 0.0
+
+    def to_bqm(self) -> Any:
+        """A dimod model whose samples are solutions. Its energy is the cost, negated if maximised.
+
+        Its variables are the labels, or else 0, 1, 2 and so on.
+        """
+        import dimod
+
+        energy, variable_at = self._layouts.energy, np.argsort(self._places)
+        rows, columns = variable_at[energy.rows], variable_at[energy.columns]
+        linear, pairs = self._biases(rows, columns, self.sign * energy.values)
+        vartype = dimod.SPIN if -1 in self.values else dimod.BINARY
+        return dimod.BinaryQuadraticModel.from_numpy_vectors(
+            linear, pairs, energy.offset, vartype, variable_order=self._variables
+        )
+
+    def _biases(self, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Biases:
+        """The linear and the quadratic biases of these terms."""
+        pair = rows != columns
+        linear = np.bincount(rows[~pair], values[~pair], self.size).astype(np.float64)
+        return linear, (rows[pair], columns[pair], values[pair])
 
     def merged(self, solutions: Sequence[Any]) -> tuple[Any, float]:
         """The best of `solutions`, improved by connected pieces of the others, and its cost."""
@@ -115,7 +164,10 @@ class SpinProblem(Problem):
         return self.solution(bits), self.sign * cost + 0.0
 
     def content(self) -> list[Any]:
-        return [*self._layouts.energy, self._places, self.labels]
+        if self.labels is None:
+            return [*self._layouts.energy, self._places, None]
+        keys = sort_keys(self.labels)
+        return [*self._layouts.energy, [keys[index] for index in np.argsort(self._places)]]
 
 
 def _places_in_sweep(terms: Terms) -> np.ndarray:
@@ -137,8 +189,8 @@ def _places_in_sweep(terms: Terms) -> np.ndarray:
 class MaxCut(SpinProblem):
     """Split a graph's vertices in two so that the edges between the sides weigh most.
 
-    `adjacency` is a symmetric NumPy or SciPy matrix of weights, or one triangle of it. A solution
-    gives each vertex's side, 0 or 1.
+    `adjacency` is a symmetric NumPy or SciPy matrix of weights, one triangle of it, or a networkx
+    graph. A solution gives each vertex's side, 0 or 1.
     """
 
     kind = "maxcut"
@@ -146,18 +198,29 @@ class MaxCut(SpinProblem):
     form = (True, 1.0, 0.0)
 
     def __init__(self, adjacency: Any) -> None:
+        if is_from(adjacency, "networkx"):
+            adjacency = graph_terms(adjacency)
         terms = adjacency if isinstance(adjacency, Terms) else edge_terms(adjacency)
         super().__init__(terms, "max", 0.0)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a graph in the Gset format."""
+        """Read a graph in any format of docs/formats.md."""
         return cls(read_gset(os.fspath(path)))
 
-    def checked_start(self, solution: Any) -> np.ndarray:
-        sides = real_array(solution, "start")
-        is_signs = (np.abs(sides) == 1).all()  # as published cuts are often written
-        return super().checked_start(sides > 0 if is_signs else sides)
+    def _as_values(self, given: np.ndarray) -> np.ndarray:
+        is_signs = (np.abs(given) == 1).all()  # as published cuts are often written
+        return given > 0 if is_signs else given
+
+    def _biases(self, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Biases:
+        # Make the sums exact, or as spins the model has fields of 1e-16, by which other tools
+        # would choose their temperatures.
+        ends = np.concatenate([rows, columns])
+        heaviest = np.bincount(ends, np.tile(np.abs(values), 2), self.size).max()
+        last_digit = math.ulp(2 * heaviest)
+        values = np.rint(values / last_digit) * last_digit
+        linear = np.bincount(ends, np.tile(values, 2), self.size).astype(np.float64)
+        return linear, (rows, columns, -2 * values)
 
 
 class Ising(SpinProblem):
@@ -165,6 +228,7 @@ class Ising(SpinProblem):
 
     The second sum takes every entry of the NumPy or SciPy matrix `J`, so a symmetric one counts
     each pair twice. Its diagonal holds further fields, as in a file. `Ising(J)` has no `h`.
+    Or `h` and `J` are dicts, by label and by pair of labels, and so is a solution.
     """
 
     kind = "ising"
@@ -174,6 +238,10 @@ class Ising(SpinProblem):
     def __init__(self, h: Any = None, J: Any = None, *, offset: float = 0.0) -> None:
         if J is None:
             h, J = None, h
+        if is_dict(J):
+            h, J = None, ising_terms(h, J)
+        elif is_dict(h):
+            raise InputError("h is a dict, so J must be one too, such as {(0, 1): -1}")
         terms = J if isinstance(J, Terms) else matrix_terms(J, "J")
         if h is not None:
             fields = real_array(h, "h")
@@ -184,22 +252,27 @@ class Ising(SpinProblem):
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a list of `i j value` lines."""
+        """Read a model in any format of docs/formats.md."""
         return cls(read_ising(os.fspath(path)))
 
 
 class Qubo(SpinProblem):
-    """Minimise or maximise `offset + x @ matrix @ x` over variables of 0 and 1."""
+    """Minimise or maximise `offset + x @ matrix @ x` over variables of 0 and 1.
+
+    `matrix` may be a dict by pair of labels, and then a solution is a dict by label.
+    """
 
     kind = "qubo"
     values = (0, 1)
     form = (False, 1.0, 0.0)
 
     def __init__(self, matrix: Any, *, sense: Sense = "min", offset: float = 0.0) -> None:
+        if is_dict(matrix):
+            matrix = qubo_terms(matrix)
         terms = matrix if isinstance(matrix, Terms) else matrix_terms(matrix, "the QUBO matrix")
         super().__init__(terms, sense, offset)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], sense: Sense = "min") -> Self:
-        """Read a qbsolv or Biq Mac file. Neither says whether to minimise or maximise."""
+        """Read a model in any format of docs/formats.md. None says which way to optimise."""
         return cls(read_qubo(os.fspath(path)), sense=sense)

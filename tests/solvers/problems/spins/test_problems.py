@@ -123,7 +123,7 @@ def test_dimod_model_keeps_its_labels_and_offset(vartype):
         (lambda: Ising([1, 2, 3], np.eye(2)), "h has shape"),
         (lambda: Ising(np.eye(2)).having(start=[0, 1]), "only 1 and -1"),
         (lambda: MaxCut(np.eye(2)).having(start=[0, 1, 1]), "3 values"),
-        (lambda: anneal(dimod.ConstrainedQuadraticModel()), "BinaryQuadraticModel"),
+        (lambda: anneal(dimod.QuadraticModel()), "BinaryQuadraticModel"),
         (lambda: anneal(dimod.BQM({"a": 1}, {}, 0, "SPIN"), start={"b": 1}), "variable 'a'"),
     ],
 )
