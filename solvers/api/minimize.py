@@ -13,7 +13,8 @@ from solvers.components import Count, Model, Number, Whole
 from solvers.engine.intrinsics import now
 from solvers.errors import InputError, unknown
 from solvers.problems.continuous.function import Function
-from solvers.problems.continuous.searches import Found, Searches
+from solvers.problems.continuous.polish import Found
+from solvers.problems.continuous.searches import Searches
 from solvers.problems.continuous.stages import Stages
 from solvers.problems.continuous.tally import Tally, new_tally
 from solvers.resolved import resolve
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _UNUSED = ("initial_temp", "restart_temp_ratio", "visit", "accept")
 _LIMITS, _LENGTHS = {"stop_at_target", "max_seconds"}, {"steps", "sweeps", "duration"}
+_LONGEST_POLISH = 10_000  # iterations
 _SEARCHING, _POLISHING = 0, 1  # scipy's numbers for where a minimum was found
 
 
@@ -160,7 +162,7 @@ def minimize(
         x=problem.variables.values(best.x),
         fun=best.cost,
         nfev=searches.calls,
-        njev=searches.gradients,
+        njev=searches.polish.gradients,
         nhev=0,
         nit=-(-searches.calls // (2 * problem.size)),
         stages=len(ends),
@@ -208,6 +210,14 @@ class _Call:
             self.ends.append(end)
             self.latest = None
             self._check_limits()
+        if self.polishing == {} and self.keys.keys() <= _LIMITS and self.reported < math.inf:
+            self._polish_further()
+
+    def _polish_further(self) -> None:
+        """A long, curved valley takes more iterations than every stage can be given."""
+        iterations = min(int(self.stages.budget) // self.problem.size, _LONGEST_POLISH)
+        self.searches.polish(self.searches.best, iterations)
+        self._take_stock(_POLISHING)
 
     def _stages(self) -> Iterator[Found]:
         has_length = any(self.keys.get(key) is not None for key in _LENGTHS)

@@ -4,7 +4,7 @@ import signal
 import numba
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, OptimizeResult, rosen, rosen_der
+from scipy.optimize import Bounds, OptimizeResult, dual_annealing, rosen, rosen_der
 
 from solvers import InputError, anneal, minimize
 from solvers.problems.continuous import FunctionSource
@@ -67,7 +67,59 @@ def test_callbacks_see_improvements_and_can_stop():
 @pytest.mark.parametrize("most", [30, 500, 5000])
 def test_maxfun(most):
     result = minimize(rastrigin, BOX, maxfun=most, rng=0)
-    assert most <= result.nfev <= most + 5 and not result.success
+    assert result.nfev == most and not result.success
+    assert minimize(rastrigin, BOX, maxfun=most, rng=0, t0="johnson").nfev == most
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"maxiter": 5}, {"maxfun": 50}, {"callback": lambda *_: True}]
+)
+def test_success_and_status_are_scipys(keywords):
+    ours, theirs = (f(rastrigin, BOX, rng=0, **keywords) for f in (minimize, dual_annealing))
+    assert (ours.success, ours.status) == (theirs.success, theirs.status)
+
+
+@pytest.mark.parametrize("container", [np.array, list, tuple])
+def test_args_are_unpacked_as_in_scipy(container):
+    result = minimize(lambda x, a, b: (x[0] - a) ** 2 + b, [(-5, 5)], container([1.0, 2.0]), rng=0)
+    assert (result.x[0], result.fun) == pytest.approx((1, 2))
+
+
+@pytest.mark.parametrize("constant", [-1e6, 0.01, 1e9])
+def test_a_target_is_as_near_whatever_constant_is_added(constant):
+    result = minimize(lambda x: rastrigin(x) + constant, BOX, target=constant, rng=0)
+    assert result.message[0] == "The target was reached" and rastrigin(result.x) <= 1.01e-4
+
+
+def test_stages_agree_on_a_single_valley_and_not_among_many():
+    single = minimize(lambda x: x @ x - 1e6, BOX, rng=0)
+    assert single.stages_agreeing >= single.stages - 1 > 5  # the budget may cut the last one short
+    rough = minimize(lambda x: np.sin(1e5 * x @ x) + 1e-3 * x @ x - 1e6, BOX, rng=0)
+    assert rough.stages_agreeing == 1 < rough.stages
+    assert f"1 of {rough.stages} stages agreed" in rough.message[1]
+
+
+@pytest.mark.parametrize("shape", ["ridge", "steps", "funnel"])
+def test_rotated_landscapes_that_have_no_useful_gradient(shape):
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(5, 5)))[0]
+    scaled = np.logspace(0, 1.5, 5)[:, None] * turn
+    costs = {
+        "ridge": lambda z: z[0] ** 2 + 100 * math.hypot(*z[1:]),
+        "steps": lambda z: np.floor(np.abs(z) * 20).sum(),
+        "funnel": lambda z: np.sum(np.sqrt(np.abs(z)) * (1 + 0.5 * np.sin(50 * z) ** 2)) ** 2,
+    }
+    result = minimize(lambda x: costs[shape](scaled @ (x - CENTRE)), BOX, rng=0, target=0)
+    assert result.fun <= 1e-4
+
+
+def test_many_variables_are_annealed():
+    result = minimize(lambda x: np.floor(np.abs(x - 1)).sum(), [(-5, 5)] * 101, maxiter=600, rng=0)
+    assert result.fun == 0 and result.stages > 1
+
+
+def test_max_seconds_ends_any_budget():
+    result = minimize(rastrigin, BOX, maxiter=10**9, maxfun=math.inf, max_seconds=0.05)
+    assert result.message[0] == "The time limit was reached" and not result.success
 
 
 def test_a_target_or_a_setting_of_ones_own():

@@ -253,7 +253,7 @@ def coast_then_burn():
     [
         ("seating", lambda best, tables: len({guest for t in tables for guest in t}) == 24),
         ("simanneal", lambda best, route: sorted(route) == list(range(40))),
-        ("curve-fit", lambda best, x: x == pytest.approx([2, 0.25, 7, 1], abs=0.1)),
+        ("curve-fit", lambda best, x: best < 120 and x[6] == 3),
         pytest.param(
             "lander", lambda best, _: 0 < best - coast_then_burn() < 0.2, marks=pytest.mark.slow
         ),

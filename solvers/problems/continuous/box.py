@@ -3,16 +3,21 @@
 import copy
 import math
 from abc import abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
 
 from solvers.engine.chain import Chain
+from solvers.engine.compiler import versioned
+from solvers.engine.launch import Outcome
+from solvers.engine.records import Budget
 from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.problems.continuous.axes import CAUCHY, FSA, GAUSSIAN, AxisWalker, Point, walker_table
 from solvers.problems.continuous.covariance import MIXED, ONLY_AXES, ONLY_SHAPED, covariance_walker
-from solvers.problems.continuous.polish import polished
+from solvers.problems.continuous.polish import Polisher, polished
+from solvers.problems.continuous.tally import new_tally
 from solvers.problems.continuous.variables import Variables
 
 _ALL_SCALES = ("adaptive", "fixed", "temperature")
@@ -78,6 +83,23 @@ class BoxProblem(Problem):
         other = copy.copy(self)
         other.polishes = True
         return other
+
+    def polished(self, outcome: Outcome, budget: Budget, keep_all: bool) -> Outcome:
+        """Polish a launch that kept every state. Keeps all of them, or the first of the best."""
+        restarts, states = outcome.restarts, outcome.states
+        polisher = Polisher(versioned(new_tally(self.objective, self.size)), self.variables)
+        with self.surroundings():
+            for index, point in states.items():
+                left = budget.max_seconds - restarts[index]["seconds"]
+                polisher.finish(restarts[index], point, max(left, budget.max_seconds / 10))
+        if keep_all or not states:
+            return outcome
+        best = min(states, key=lambda index: restarts[index]["best"])
+        return outcome._replace(states={best: states[best]})
+
+    def surroundings(self) -> AbstractContextManager[None]:
+        """What must hold while the objective runs."""
+        return nullcontext()
 
     def axis_walker(self, move: str, move_scale: str) -> AxisWalker:
         start = None if self.start is None else self.variables.point(self.start)

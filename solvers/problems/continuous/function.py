@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import cgutils, types
+from numba.core import types
 from numba.core.dispatcher import Dispatcher
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from solvers.engine.compiler import INLINED, compiled, frozen
 from solvers.engine.fingerprint import code_digest
+from solvers.engine.intrinsics import call_python
 from solvers.engine.launch import Hosted, precompile
 from solvers.errors import InputError
 from solvers.problems.continuous.arrays import assign
@@ -41,25 +42,6 @@ def _compiled_one_number(value):  # type: ignore[no-untyped-def]
     return lambda value: float(value)
 
 
-@intrinsic
-def _call_python(typing: Any, address: Any) -> Any:
-    """Call the Python object at `address`, which returns a float, and pass on what it raises."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        python = context.get_python_api(builder)
-        lock = python.gil_ensure()
-        result = python.call_function_objargs(builder.inttoptr(arguments[0], python.pyobj), [])
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
-            python.gil_release(lock)
-            context.call_conv.return_exc(builder)
-        number = python.float_as_double(result)
-        python.decref(result)
-        python.gil_release(lock)
-        return number
-
-    return types.float64(types.intp), generate
-
-
 @compiled
 class PythonObjective(NamedTuple):
     address: int  # of a callable that evaluates `argument`
@@ -67,7 +49,7 @@ class PythonObjective(NamedTuple):
 
     def value(self, x: np.ndarray) -> float:
         assign(self.argument, x)
-        return _call_python(self.address)
+        return call_python(self.address)
 
 
 def _listen() -> float:
@@ -95,7 +77,7 @@ def _compiled_objective(function: Dispatcher) -> Any:
                 assign(self.argument, x)
                 self.calls[0] += 1
                 if self.calls[0] % _CALLS_PER_LISTEN == 0:
-                    _call_python(self.listener)
+                    call_python(self.listener)
                 return one_number(snapshot(self.argument, *self.args))
 
         _COMPILED_OBJECTIVES[digest] = CompiledObjective

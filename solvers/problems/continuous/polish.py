@@ -1,17 +1,30 @@
 """The local search that finishes what a stage or a restart began."""
 
 import math
+import time
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from solvers.engine import records
 from solvers.engine.chain import Chain, Walk
-from solvers.engine.compiler import compiled, inlined
+from solvers.engine.compiler import compiled, inlined, kernel, type_key, versioned
+from solvers.engine.fingerprint import code_digest
+from solvers.engine.intrinsics import now
 from solvers.problems.continuous.arrays import assign
+from solvers.problems.continuous.axes import Point
 from solvers.problems.continuous.descent import descend, workspace
-from solvers.problems.continuous.tally import CALLS, LOWEST, Tally, new_tally
+from solvers.problems.continuous.tally import CALLS, DEADLINE, LOWEST, MOST_CALLS, Tally, new_tally
 from solvers.problems.continuous.variables import Variables
+
+_code_version = cache(code_digest)
+
+
+class Found(NamedTuple):
+    x: np.ndarray  # a point of the box
+    cost: float
 
 
 def most_iterations(size: int) -> int:
@@ -56,6 +69,43 @@ def polish(
         if cost == before:
             break
     return cost, gradients
+
+
+def run_search(search: Callable[..., Any], first: Any, *arguments: Any) -> Any:
+    """Call a search compiled. Its first argument holds the objective, and is `versioned`."""
+    return kernel(search, _code_version(search) + type_key(first))(first, *arguments)
+
+
+class Polisher:
+    """Polishes points under a `versioned` tally, and counts the gradients."""
+
+    def __init__(self, tally: Tally, variables: Variables) -> None:
+        self.tally, self.variables, self.gradients = tally, variables, 0
+        self._work = polish_workspace(variables)
+
+    def __call__(self, start: Found, least_iterations: int = 0) -> Found:
+        x = start.x.copy()
+        iterations = max(most_iterations(len(x)), least_iterations)
+        arguments = (self.tally, x, start.cost, self._work, x.copy(), iterations)
+        if self.variables.is_whole.any():
+            cost, gradients = run_search(polish, *arguments, versioned(self.variables))
+        else:
+            cost, gradients = run_search(descend, *arguments)
+        self.gradients += gradients
+        return Found(x, cost)
+
+    def finish(self, restart: Any, point: Point, most_seconds: float) -> None:
+        """Polish the best point of a restart. The evaluations count as its steps."""
+        if restart["stop"] == records.AT_TARGET or restart["best"] == math.inf:
+            return
+        started, figures = time.thread_time(), self.tally.figures
+        figures[[CALLS, MOST_CALLS, LOWEST]] = 0, math.inf, restart["best"]
+        figures[DEADLINE] = now() + most_seconds
+        point.x[:], point.cost[0] = self(Found(point.x, float(restart["best"])))
+        restart["steps_done"] += int(figures[CALLS])
+        restart["seconds"] += time.thread_time() - started
+        if point.cost[0] < restart["best"]:
+            restart["best"], restart["best_step"] = point.cost[0], restart["steps_done"]
 
 
 @compiled

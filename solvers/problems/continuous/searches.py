@@ -4,32 +4,21 @@ Each is a small kernel of its own, so a call compiles only those that it comes t
 """
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from solvers.engine.compiler import kernel, type_key, versioned
-from solvers.engine.fingerprint import code_digest
+from solvers.engine.compiler import versioned
 from solvers.engine.intrinsics import borrow
 from solvers.engine.rng import Rng
 from solvers.problems.continuous.axes import FACTOR, AxisWalker, Point
 from solvers.problems.continuous.box import BoxProblem
-from solvers.problems.continuous.descent import descend
 from solvers.problems.continuous.evolution import evolve, population
-from solvers.problems.continuous.polish import most_iterations, polish, polish_workspace
+from solvers.problems.continuous.polish import Found, Polisher, run_search
 from solvers.problems.continuous.tally import CALLS, LOWEST, Tally
 
 _BOUNDED_METHODS = {"l-bfgs-b", "nelder-mead", "powell", "tnc", "slsqp", "trust-constr", "cobyla"}
 _SEPARABILITY_TRIALS = 4
-
-_code_version = cache(code_digest)
-
-
-class Found(NamedTuple):
-    x: np.ndarray  # a point of the box
-    cost: float
 
 
 class _ClosedError(Exception):
@@ -53,12 +42,11 @@ class Searches:
     """`problem.objective` must be a `Tally`."""
 
     def __init__(self, problem: BoxProblem, chance: np.random.Generator) -> None:
-        self.problem, self.chance, self.gradients = problem, chance, 0
+        self.problem, self.chance = problem, chance
         self._walker = versioned(problem.axis_walker("cauchy", "adaptive"))
         self.tally: Tally = self._walker.objective
-        self._type_key = type_key(self._walker)
         self._rng = Rng(chance.integers(2**64, size=4, dtype=np.uint64))
-        self._work = polish_workspace(problem.variables)
+        self.polish = Polisher(self.tally, problem.variables)
 
     @property
     def calls(self) -> int:
@@ -67,9 +55,6 @@ class Searches:
     @property
     def best(self) -> Found:
         return Found(self.tally.x.copy(), float(self.tally.figures[LOWEST]))
-
-    def _run(self, search: Callable[..., Any], *arguments: Any) -> Any:
-        return kernel(search, _code_version(search) + self._type_key)(*arguments)
 
     def random_point(self) -> np.ndarray:
         low, high = self.problem.low, self.problem.high
@@ -80,7 +65,7 @@ class Searches:
         point = Point(x.copy(), np.array([cost]))
         self._walker.table[FACTOR] = 1.0
         size = self.problem.move_size
-        return Found(point.x, self._run(_slide, self._walker, self._rng, point, size, steps))
+        return Found(point.x, run_search(_slide, self._walker, self._rng, point, size, steps))
 
     def cost(self, x: np.ndarray) -> float:
         return self.slide(x, 0).cost
@@ -90,17 +75,7 @@ class Searches:
         cloud, rates = population(x, self.problem.low, self.problem.high, members)
         arguments = (self.tally, self._rng, cloud, rates, size, float(self.calls + calls))
         best = x.copy()
-        return Found(best, self._run(evolve, *arguments, best, x.copy()))
-
-    def polish(self, start: Found) -> Found:
-        x, variables = start.x.copy(), self.problem.variables
-        arguments = (self.tally, x, start.cost, self._work, x.copy(), most_iterations(len(x)))
-        if variables.is_whole.any():
-            cost, gradients = self._run(polish, *arguments, versioned(variables))
-        else:
-            cost, gradients = self._run(descend, *arguments)
-        self.gradients += gradients
-        return Found(x, cost)
+        return Found(best, run_search(evolve, *arguments, best, x.copy()))
 
     def polish_with_scipy(self, start: Found, keywords: dict[str, Any], args: Any) -> Found:
         """Run `scipy.optimize.minimize` in the user's units, with whole variables held."""
@@ -126,7 +101,7 @@ class Searches:
         if str(keywords.get("method", "L-BFGS-B")).lower() in _BOUNDED_METHODS:
             keywords.setdefault("bounds", optimize.Bounds(low, high))
         try:
-            self.gradients += optimize.minimize(value, first, **keywords).get("njev", 0)
+            self.polish.gradients += optimize.minimize(value, first, **keywords).get("njev", 0)
         except _ClosedError:
             return best
         return best

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from solvers.problems.continuous.evolution import usual_members
-from solvers.problems.continuous.searches import Found, Searches
+from solvers.problems.continuous.polish import Found
+from solvers.problems.continuous.searches import Searches
 
 # Evaluations per variable.
 _OPENING, _UNPOLISHED_OPENING = (5, 20, 45, 95, 155, 300, 500), (620,)
-_DESCENT = 3
+_DESCENT = 20
 _FIRST_ANNEAL = 500
 _DESCENTS_HEAD_START = 50
 _LAST_POLISH = 20
@@ -24,7 +25,7 @@ _MOST_EVOLVED = 100  # variables: an evaluation costs their square
 _FIRST_POPULATION, _MOST_MEMBERS = 4, 2000  # times the usual one; in all
 _FIRST_CLOUD = 0.2  # of the ranges
 # Shares of the evaluations. The kind of stage that found the best minimum has its share multiplied.
-_DESCENTS_SHARE, _EVOLUTION_SHARE, _ANNEALS_SHARE, _LEADER_FACTOR = 1, 3, 2, 4
+_DESCENTS_SHARE, _EVOLUTION_SHARE, _ANNEALS_SHARE, _LEADER_FACTOR = 2, 3, 2, 4
 
 Search = Callable[[], Found]
 
