@@ -33,7 +33,8 @@ def ranking_charts(content: Content) -> dict[int, dict[str, Chart]]:
     rankings = content.comparison.rankings
     contested = [place for place in reversed(range(len(rankings))) if len(rankings[place]) > 1]
     contested.sort(key=lambda place: rankings[place] is not content.main)
-    charts, suffixes = {}, set()
+    charts: dict[int, dict[str, Chart]] = {}
+    suffixes = set()
     for place in contested[:MOST_BUDGETS_DRAWN]:
         ranking = rankings[place]
         suffix = f"/{ranking.budget}" if charts else ""

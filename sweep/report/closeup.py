@@ -50,7 +50,7 @@ class Lineup:
             )
         }
         first = self.content.recommended
-        return {first: ranked[first]} | ranked if first in ranked else ranked
+        return dict(sorted(ranked.items(), key=lambda entry: entry[0] != first))
 
     @cached_property
     def leaders(self) -> list[int]:

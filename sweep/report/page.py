@@ -96,7 +96,8 @@ def _stored_closeups(content: Content) -> dict[str, str]:
             break
         planned.append((lineup, held))
     traces = content.traces(code for _, held in planned for code in held)
-    ailments, stored, size = findings(content.sample, traces), {}, 0
+    ailments, size = findings(content.sample, traces), 0
+    stored: dict[str, str] = {}
     for lineup, held in planned:
         html = _closeup_html(lineup, held, traces, ailments, live=False)
         packed = base64.b64encode(gzip.compress(html.encode(), 6, mtime=0)).decode()
@@ -131,7 +132,8 @@ def _tables(content: Content, limit: int) -> dict[str, Any]:
     rankings, charts = content.comparison.rankings, catalogue.ranking_charts(content)
     found = tables.tables(content.comparison, limit, _diagnoses(content, limit))
     ranked = [table for table in found if "verdict" in table.columns]
-    main, others = [], []
+    main: list[Any] = []
+    others: list[Any] = []
     for place, table in zip(reversed(range(len(rankings))), ranked[::-1], strict=False):
         key = f"{rankings[place].budget}-{rankings[place].instances[0]}"
         is_main = content.main is not None and rankings[place].budget == content.main.budget

@@ -189,7 +189,7 @@ def _effect(content: Content, ranking: Ranking, key: str, factors: Factors) -> C
         edge = np.nan_to_num(best + 1.15 * (reach(costs - best) or abs(best) / 10 or 1))
     y = ranking.sign * np.fmin(costs, edge)
 
-    marks = VERDICT_MARKS | {
+    marks: dict[str, dict[str, Any]] = VERDICT_MARKS | {
         "off the scale": {
             "symbol": "triangle-up" if ranking.sign > 0 else "triangle-down",
             "size": 9,
@@ -220,7 +220,8 @@ def _effect(content: Content, ranking: Ranking, key: str, factors: Factors) -> C
 
 def effects(content: Content, ranking: Ranking) -> dict[str, Chart]:
     """Draw each number that was swept, and each choice that the heat map does not show."""
-    factors, charts = varying(content.sample, ranking), {}
+    factors = varying(content.sample, ranking)
+    charts: dict[str, Chart] = {}
     folded = _folded(factors)
     mapped = _crossed(folded) or ()
     for key, levels in factors.items():
