@@ -111,6 +111,8 @@ def _winning_spec(content: Content) -> str:
     """Write the recommended setting as it would stand in a spec."""
     if recommendation := content.comparison.recommendation:
         setting = recommendation.settings
+    elif content.sample.tuned:  # only its confirmation recommends
+        return ""
     elif content.recommended is not None and len(content.main or ()) > 1:
         setting = json.loads(content.sample.settings["setting_spec"][content.recommended])
     else:

@@ -50,7 +50,7 @@ def _tuning_progress(results: Results, status: Status) -> Progress:
         share, count = 1.0, f"{counted(trials, 'trial')}, {restarts}"
     elif planned:
         share = min(trials / planned, 1) * (1 - _CONFIRMATION_SHARE)
-        stage = ", then confirmation on fresh seeds" if trials < planned else ", confirming"
+        stage = ", confirming on fresh seeds" if trials >= planned else ""
         count = f"{trials:,} of {counted(planned, 'trial')}{stage}"
     else:
         share, count = None, f"{counted(trials, 'trial')} and {restarts} so far"

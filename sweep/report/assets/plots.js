@@ -38,6 +38,11 @@ function keyEntry(trace) {
   return entry;
 }
 
+function wrapped(text, width) {
+  const fitting = Math.max(20, Math.floor((width - 70) / 6.4));
+  return text.replace(new RegExp(`(.{1,${fitting}})(?: |$)`, "g"), "$1<br>").replace(/<br>$/, "");
+}
+
 // On the page the title and the key are text, which wraps on a narrow screen.
 function draw(plot) {
   const { data, layout } = figureOf(plot);
@@ -50,6 +55,7 @@ function draw(plot) {
   plot.nextElementSibling.replaceChildren(...keyed.map(keyEntry));
   Object.assign(layout, { title: {}, showlegend: false, width, height: plotHeight(layout) });
   layout.margin = { ...layout.margin, t: 8 };
+  if (layout.xaxis?.title?.text) layout.xaxis.title.text = wrapped(layout.xaxis.title.text, width);
   layout.uirevision = plot.dataset.name; // keeps the zoom when new results arrive
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   plot.style.height = `${layout.height}px`;
