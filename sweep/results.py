@@ -203,7 +203,8 @@ class Results:
             return None
         cities = self.problem(instance).cities  # type: ignore[attr-defined]
         # Geographic files give the latitude first.
-        return cities.coordinates[:, ::-1] if cities.metric == "GEO" else cities.coordinates
+        is_geographic = cities.metric in ("GEO", "GLOBE")
+        return cities.coordinates[:, ::-1] if is_geographic else cities.coordinates
 
     @contextmanager
     def local_copy(self, subfolder: str) -> Iterator[Path]:

@@ -1,1 +1,1 @@
-"""Readers of instance, solution and target files. They need only numpy."""
+"""Readers of instance, solution and target files."""

@@ -1,128 +1,201 @@
-"""Lists of `i j value` entries: Gset graphs, Ising models, and qbsolv and Biq Mac QUBOs."""
+"""Graphs, Ising models and QUBOs: what the entries of a file mean for each kind."""
 
 import re
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from solvers.readers.text import (
-    CHUNK_CHARACTERS,
-    Text,
-    after_titles,
-    check_length,
-    count,
-    indices,
-    numbers,
-    read_text,
-    spaced,
-    split_first_line,
+from solvers.errors import InputError
+from solvers.readers.dimod_files import is_dimod_file, read_dimod_file
+from solvers.readers.marked_lists import PROBLEM_LINE, read_marked
+from solvers.readers.packed import read_bytes
+from solvers.readers.plain_lists import read_plain
+from solvers.readers.terms import MAX_VARIABLES, Listing, Terms
+from solvers.readers.text import LARGEST_NUMBER, NUMBER, Text, decoded, not_a_number, quote
+
+__all__ = ["MAX_VARIABLES", "Terms", "declared_kind", "read_gset", "read_ising", "read_qubo"]
+
+_KINDS = {"SPIN": "ising", "BINARY": "qubo"}
+_COMMENT = r'^[^\S\n]*"?(?:[#%]+|c\b)'
+_VARTYPE = re.compile(rf"{_COMMENT}.*?vartype *[:=] *([\w.-]*)", re.IGNORECASE | re.MULTILINE)
+_OFFSET = re.compile(
+    rf"{_COMMENT}[^\w\n]*(objective)?[^\w\n]*(?:offset|constant)\b"
+    r'(?:[^\S\n]|[:=,;"])*(.*)',
+    re.IGNORECASE | re.MULTILINE,
 )
-
-MAX_VARIABLES = 100_000_000
-MAX_ENTRIES = 2_000_000_000
-QBSOLV_COMMENT = re.compile(r"\n[ \t]*[cC].*")
-QBSOLV_HEADER = re.compile(r"^[^\S\n]*p[^\S\n]+qubo\b", re.IGNORECASE | re.MULTILINE)
+_MOST_UNUSED = 100_000  # vertex numbers, beyond which they are taken for ids
 
 
-@dataclass(frozen=True)
-class Terms:
-    """Entry k adds ``values[k] * x[rows[k]] * x[columns[k]]`` once; repeated pairs add up.
-
-    Indices count from 0. An entry whose row equals its column is linear: ``values[k] * x[i]``.
-    """
-
-    size: int
-    rows: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-    offset: float = 0.0
-    labels: Sequence[Hashable] | None = None  # the variables' own names, if they have any
-
-
-def read_gset(path: Path | str) -> Terms:
-    """Read a graph, with one entry per edge."""
-    terms, body = _counted(after_titles(spaced(read_text(path))), "vertices", "edges")
-    for loop in np.flatnonzero(terms.rows == terms.columns)[:1].tolist():
-        raise body.error(
-            f"vertex {terms.rows[loop] + 1} has an edge to itself. Remove it, or read the file "
+def read_gset(path: Path | str, weight: str | None = None) -> Terms:
+    """Read a graph in any format, with one entry per edge."""
+    listing = _read(Path(path), "maxcut", weight)
+    terms, text = listing.terms, listing.body
+    loops = np.flatnonzero(terms.rows == terms.columns)
+    if len(loops) and listing.layout == "counted":
+        raise listing.error(
+            f"vertex {terms.rows[loops[0]] + listing.first} has an edge to itself. Remove it, or read the file "
             "as kind 'qubo' or 'ising' if that is what it holds.",
-            body.line_of_row(loop),
+            loops[0],
+        )
+    edges = _each_edge_once(listing)
+    if len(loops):
+        text.warn(f"{len(loops):,} edge(s) from a vertex to itself are left out; no cut has them.")
+        edges = edges.only(edges.rows != edges.columns)
+    is_sparse = edges.size > 2 * len(edges.rows) + _MOST_UNUSED
+    return _by_id(edges, listing) if is_sparse and listing.layout == "entries" else edges
+
+
+def read_ising(path: Path | str, weight: str | None = None) -> Terms:
+    listing = _read(Path(path), "ising", weight)
+    terms = _whole_matrix(listing) if listing.layout == "triangle" else listing.terms
+    mirrored, pairs = _mirrored(listing.terms)
+    if pairs and (listing.layout == "triangle" or 2 * len(mirrored) == pairs):
+        listing.body.warn(
+            "both halves of the symmetric matrix J count, so each pair counts twice. For a sum "
+            "over pairs, give one triangle."
         )
     return terms
 
 
-def read_ising(path: Path | str) -> Terms:
-    """Read couplings and fields that count from 1, with or without a header."""
-    text = after_titles(spaced(read_text(path)))
-    if len(next(text.lines())[1]) == 2:
-        return _counted(text, "spins", "entries")[0]
-    entries = numbers(text, "i j value")
-    i, j, _ = entries[0]
-    # Some headers have a third number. In a tiny model, though, this is an easy coincidence.
-    if j == len(entries) - 1 and entries[1:, :2].max(initial=0) <= i and (j > i or j > 10):
-        raise text.error(
-            "this may be an entry or a header. Start the file with just 'spins entries'."
+def read_qubo(path: Path | str, weight: str | None = None) -> Terms:
+    listing = _read(Path(path), "qubo", weight)
+    if listing.layout not in ("counted", "triangle"):
+        return listing.terms
+    for entry in _mirrored(listing.terms)[0][:1]:
+        raise listing.error(
+            "this pair is listed in both orders, but in this format an entry already stands for "
+            "both halves of the matrix. Keep only one of the two.",
+            entry,
         )
-    size = int(np.clip(entries[:, :2].max(), 1, MAX_VARIABLES))
-    return _terms(text, entries, size, first=1)
+    return _whole_matrix(listing)
 
 
-def read_qubo(path: Path | str) -> Terms:
-    """Read a qbsolv file, known by its `p qubo` line, or else a Biq Mac file."""
-    text = read_text(path)
-    # The line break in front lets the pattern skip quickly from line to line.
-    text = spaced(replace(text, content=QBSOLV_COMMENT.sub("\n", "\n" + text.content)[1:]))
-    header = QBSOLV_HEADER.search(text.content, 0, CHUNK_CHARACTERS)
-    return _qbsolv(text.part(header.start())) if header else _biq_mac(after_titles(text))
+def declared_kind(text: Text) -> str | None:
+    """The kind that a file states itself, in a comment or a `p qubo` line."""
+    head = text.head()
+    if found := _VARTYPE.search(head.content):
+        if found[1].upper() not in _KINDS:
+            message = f"the vartype is {quote(found[1])}. Write SPIN or BINARY."
+            raise text.error(message, head.line_at(found.start()))
+        return _KINDS[found[1].upper()]
+    problem = PROBLEM_LINE.search(head.content)
+    return "qubo" if problem and problem[1].lower() == "qubo" else None
 
 
-def _qbsolv(text: Text) -> Terms:
-    words, body = split_first_line(text)
-    if len(words) != 6:
-        raise text.error("expected 'p qubo 0 variables diagonals couplers'. Correct the header.")
-    size = count(text, words[3], "variables", MAX_VARIABLES)
-    expected = sum(count(text, word, "entries", MAX_ENTRIES, least=0) for word in words[4:])
-    entries = numbers(body, "i j value")
-    check_length(body, entries, expected, "entries")
-    return _terms(body, entries, size, first=0)
+def _read(path: Path, kind: str, weight: str | None) -> Listing:
+    data = read_bytes(path)
+    if is_dimod_file(data):
+        terms, vartype = read_dimod_file(path, data)
+        _check_kind(path, kind, _KINDS[vartype])
+        return Listing(terms, "entries", Text(path, ""))
+    text = decoded(path, data)
+    del data
+    declared = declared_kind(text)
+    _check_kind(path, kind, declared)
+    listing = read_marked(text)
+    if listing and weight is not None:
+        raise text.error("weight does not apply to a file without column names. Leave it out.")
+    listing = listing or read_plain(text, kind, weight, is_list=bool(declared))
+    if not listing.is_weighted and kind != "maxcut" and listing.layout in ("counted", "entries"):
+        raise listing.error("expected 'i j value', but the lines have no value. Add them.", 0)
+    terms = replace(listing.terms, offset=_offset(text, kind))
+    if declared and listing.first and listing.layout == "entries":
+        # dimod's indices are its labels, also where none is 0.
+        terms = replace(terms, size=terms.size + 1, rows=terms.rows + 1, columns=terms.columns + 1)
+    return replace(listing, terms=terms)
 
 
-def _biq_mac(text: Text) -> Terms:
-    if len(next(text.lines())[1]) != 2:
-        raise text.error(
-            "expected the header 'variables entries' (Biq Mac) or "
-            "'p qubo 0 variables diagonals couplers' (qbsolv). Add the one that applies."
+def _check_kind(path: Path, kind: str, declared: str | None) -> None:
+    if declared not in (None, kind):
+        raise InputError(
+            f"{path}, line 1: by its own header, this is a model of kind {declared!r}, not "
+            f"{kind!r}. Read it as that kind."
         )
-    terms, body = _counted(text, "variables", "entries")
-    rows, columns = terms.rows, terms.columns
-    below = np.flatnonzero(rows > columns)
-    if len(below):
-        pairs = rows.astype(np.int64) * terms.size + columns
-        mirrors = columns[below].astype(np.int64) * terms.size + rows[below]
-        for entry in below[np.isin(mirrors, pairs)]:
-            raise body.error(
-                "this pair is listed in both orders, but a Biq Mac entry already stands for both "
-                "halves of the matrix. Keep only the entries with i <= j.",
-                body.line_of_row(entry),
-            )
-    terms.values[rows != columns] *= 2
+
+
+def _by_id(edges: Terms, listing: Listing) -> Terms:
+    ids, ends = np.unique(np.r_[edges.rows, edges.columns], return_inverse=True)
+    if not len(ids):
+        return edges
+    rows, columns = np.split(ends, 2)
+    return Terms(len(ids), rows, columns, edges.values, labels=(ids + listing.first).tolist())
+
+
+def _offset(text: Text, kind: str) -> float:
+    """A constant that a comment at the start or the end adds to every cost."""
+    head = text.head()
+    tail = text.part(max(len(head.content), len(text.content) - 10_000))
+    offsets: list[float] = []
+    for part in (head, tail):
+        for found in _OFFSET.finditer(part.content):
+            word = (re.split(r'[\s;"]|,*$', found[2])[0]).replace("−", "-")
+            line = part.line_at(found.start())
+            if not found[1] and not re.match(r"[-+.]*\d", word):
+                continue  # a remark
+            if not NUMBER.fullmatch(word) or not abs(float(word)) < LARGEST_NUMBER:
+                raise text.error(f"the offset: {not_a_number(word)}", line)
+            if offsets:
+                raise text.error("a second offset. Keep one.", line)
+            if kind == "maxcut" and float(word):
+                raise text.error("a graph has no offset. Read it as kind 'qubo' or 'ising'.", line)
+            offsets.append(float(word))
+    return sum(offsets, 0.0)
+
+
+def _whole_matrix(listing: Listing) -> Terms:
+    terms = listing.terms
+    return replace(terms, values=np.where(terms.rows == terms.columns, 1, 2) * terms.values)
+
+
+def _mirrored(terms: Terms) -> tuple[np.ndarray, int]:
+    """The entries i > j whose pair is also listed as j, i; and how many entries have i ≠ j."""
+    above, below = terms.rows < terms.columns, terms.rows > terms.columns
+    pairs = int(np.count_nonzero(above) + np.count_nonzero(below))
+    if not (above.any() and below.any()):
+        return np.empty(0, int), pairs
+    keys = terms.pair_keys()
+    marked = np.sort(2 * keys + below)
+    both = marked[1:][(marked[1:] ^ marked[:-1]) == 1] // 2
+    if not len(both):
+        return np.empty(0, int), pairs
+    # Few pairs usually repeat, and their rows narrow the search.
+    is_suspect = np.zeros(terms.size, np.bool_)
+    is_suspect[both // terms.size] = True
+    suspects = np.flatnonzero(below & is_suspect[terms.columns])
+    found = both[np.minimum(np.searchsorted(both, keys[suspects]), len(both) - 1)]
+    return suspects[found == keys[suspects]], pairs
+
+
+def _each_edge_once(listing: Listing) -> Terms:
+    terms, text = listing.terms, listing.body
+    mirrored, pairs = _mirrored(terms)
+    is_matrix = listing.layout == "matrix"
+    is_one_sided = (terms.rows <= terms.columns).all() or (terms.rows >= terms.columns).all()
+    if not len(mirrored) and (is_one_sided or not is_matrix):
+        return terms
+    if 2 * len(mirrored) == pairs and _is_symmetric(terms):
+        if not is_matrix:
+            text.warn("every edge is listed in both directions, and counts once.")
+        return terms.only(terms.rows <= terms.columns)
+    if not listing.is_weighted:
+        text.warn(f"{len(mirrored):,} edge(s) are listed in both directions, and count once.")
+        return terms.only(np.delete(np.arange(len(terms.rows)), mirrored))
+    if is_matrix or (4 * len(mirrored) > pairs and listing.layout != "counted"):
+        entry = mirrored[0] if len(mirrored) else 0
+        raise listing.error(
+            "the weights differ by direction, as in a directed graph. List each edge once, or in "
+            "both directions with the same weight.",
+            entry,
+        )
+    text.warn(f"{len(mirrored):,} edge(s) are listed in both directions; their weights add up.")
     return terms
 
 
-def _counted(text: Text, variables: str, entries: str) -> tuple[Terms, Text]:
-    """Read an `n m` header and its m entries; also return the entries' text."""
-    words, body = split_first_line(text)
-    if len(words) < 2:
-        raise text.error(f"expected the header '{variables} {entries}'. Add or correct it.")
-    size = count(text, words[0], variables, MAX_VARIABLES)
-    expected = count(text, words[1], entries, MAX_ENTRIES, least=0)
-    rows = numbers(body, "i j value")
-    check_length(body, rows, expected, f"{entries} (line {text.first_line})")
-    return _terms(body, rows, size, first=1), body
-
-
-def _terms(body: Text, entries: np.ndarray, size: int, first: int) -> Terms:
-    pairs = indices(body, entries[:, :2], first, size, "index")
-    return Terms(size, pairs[:, 0].copy(), pairs[:, 1].copy(), entries[:, 2].copy())
+def _is_symmetric(terms: Terms) -> bool:
+    sides = [terms.only(terms.rows < terms.columns), terms.only(terms.rows > terms.columns)]
+    keys = [side.pair_keys() for side in sides]
+    one, other = (np.argsort(key, kind="stable") for key in keys)
+    return np.array_equal(keys[0][one], keys[1][other]) and np.allclose(
+        sides[0].values[one], sides[1].values[other], rtol=1e-12, atol=0
+    )

@@ -25,9 +25,9 @@ from solvers.readers.tsplib import Keywords
 
 
 def read_solution(path: Path | str) -> list[int] | list[float] | Any:
-    """Read a TSPLIB tour or QAPLIB solution (made 0-based), or JSON or numbers (as written)."""
+    """Read a TSPLIB tour or QAPLIB solution (made 0-based), or else what is written."""
     text = read_text(path)
-    suffix = text.path.suffix.lower()
+    suffix = text.suffix
     if suffix == ".json" or text.content.lstrip()[0] in "[{":
         return _json(text)
     if suffix == ".tour" or re.search("TOUR_SECTION", text.content, re.IGNORECASE):
@@ -106,7 +106,10 @@ def _from_zero(text: Text, values: np.ndarray, what: str) -> list[int]:
     return permutation(text, values, 0 if (values == 0).any() else 1, what).tolist()
 
 
-def _list(text: Text) -> list[int] | list[float]:
+def _list(text: Text) -> list[int] | list[float] | list[str]:
+    lines = [line.strip() for line in text.content.split("\n")]
+    if not any(re.match(r"[-+−#%\"]|\.?\d", line) for line in lines) and sum(map(bool, lines)) > 2:
+        return [line for line in lines if line]  # names
     body = after_titles(spaced(text))
     pair = re.search(r"^[-+]?\d+,\d+$", text.content, re.MULTILINE)
     if pair and body.last_line() > body.first_line and not re.search(",.*,", text.content):

@@ -1,35 +1,196 @@
-"""Tables as people and spreadsheets save them: rows of cells, and the numbers in those cells."""
+"""Tables as people and spreadsheets save them: the separator, the header and the rows."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
-
 from solvers.errors import InputError
-from solvers.readers.text import (
-    LARGEST_NUMBER,
-    NUMBER,
-    SPREADSHEET_ERROR,
-    Text,
-    not_a_number,
-    quote,
-)
+from solvers.readers.cells import is_number
+from solvers.readers.text import SPREADSHEET_ERROR, Text, is_title, quote
 
 Row = tuple[int, list[str]]  # line number and cells
 SEPARATORS = "\t;|, "  # on equal evidence, the earlier is the likelier
 SAMPLE_ROWS = 200
-GROUPING_SPACE = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
-SPELLINGS = {
-    decimal: re.compile(
-        rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)"
-        r"(?:[eE][-+]?\d+)?",
-        re.ASCII,
-    )
-    for decimal, group in (".,", ",.")
-}
+_JUDGED_CELLS = 32  # of each row in the sample
+
+
+@dataclass(frozen=True)
+class Table:
+    text: Text
+    separator: str
+    #: The last row before the data, unless that is only a title: see `open_table`.
+    header: Row | None
+    title: Row | None
+    sample: list[Row]  # the first rows of data
+
+    def body(self) -> Text:
+        first = self.sample[0][0] if self.sample else self.text.last_line() + 1
+        return self.text.from_line(first)
+
+    def rows(self) -> list[Row]:
+        """All rows of data, without comments and repeats of the header."""
+        skipped = (["EOF"], self.header[1] if self.header else None)
+        found = rows(self.body(), self.separator)
+        return [row for row in found if row[1] not in skipped and not is_comment(row[1])]
+
+    def column(self, pattern: str) -> int | None:
+        """The one column whose heading matches."""
+        return self.only([i for i, cell in self.headings() if re.fullmatch(pattern, heading(cell))])
+
+    def only(self, columns: list[int]) -> int | None:
+        if len(columns) > 1:
+            raise self.error(f"the columns {self.listed(columns[:2])} mean the same. Rename one.")
+        return columns[0] if columns else None
+
+    def named(self, key: str, name: str) -> int:
+        """The column that a spec names under `key`."""
+        exact = [index for index, cell in self.headings() if cell == name]
+        found = self.only(exact or [i for i, cell in self.headings() if is_called(cell, name)])
+        if found is None:
+            others = self.listed([index for index, _ in self.headings()])
+            known = f"The columns are {others}." if others else "Add a header row."
+            raise self.error(f"{key} is {quote(name)}, but no column is called that. {known}")
+        return found
+
+    def headings(self) -> list[tuple[int, str]]:
+        return [(i, cell) for i, cell in enumerate(self.header[1] if self.header else []) if cell]
+
+    def listed(self, columns: Sequence[int]) -> str:
+        names = [quote(cell) for index, cell in self.headings() if index in columns][:12]
+        return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+    def cells(self, column: int) -> list[str]:
+        """A column of the sample."""
+        return [cell_at(cells, column) for _, cells in self.sample]
+
+    def numeric_columns(self) -> list[int]:
+        counts = Counter(
+            index for _, cells in self.sample for index, cell in enumerate(cells) if is_number(cell)
+        )
+        return sorted(index for index, count in counts.items() if 2 * count >= len(self.sample))
+
+    def width(self) -> int:
+        if self.header:
+            return width(self.header[1])
+        return _usual_width(self.sample)
+
+    def check_width(self, body: Sequence[Row], needed: Sequence[int]) -> None:
+        """Refuse rows whose cells may have slid. A row may leave out a closing remark."""
+        most = self.width()
+        least = most if self.separator == " " else min(max(needed) + 1, most)
+        for line, cells in body:
+            if len(cells) < least or (len(cells) > most and any(cells[most:])):
+                raise self.text.error(
+                    f"expected {most} cells, but found {width(cells)}. Fill in what is missing, "
+                    "and put quotes around a cell that holds the separator.",
+                    line,
+                )
+
+    def error(self, message: str) -> InputError:
+        """A fault of the table as a whole, shown at its first row."""
+        first = self.header or next(iter(self.sample), None)
+        return self.text.error(message, first[0] if first else None)
+
+
+def open_table(text: Text, is_header: Callable[[list[str]], bool]) -> Table:
+    """Find the separator, the header and the first data.
+
+    A row that `is_header` does not know is a header all the same if it is shaped like the data.
+    """
+    separator, sample = max(_samples(text), key=lambda found: _fit(found[0], found[1], is_header))
+    data = [row for row in sample if not is_comment(row[1]) and row[1] != ["EOF"]]
+    usual = _usual_width(data)
+    if 2 * sum(bool(_count_numbers(cells)) for _, cells in data) < len(data):
+        # In a list of pairs of names, only its shape tells a title, and a header is not listed.
+        shaped = [row for row in data if width(row[1]) == usual]
+        names = {cell for _, cells in shaped[1:] if cells != shaped[0][1] for cell in cells[:2]}
+        start = shaped[0][0] - bool(names & set(shaped[0][1][:2]))
+        if usual > 1 and not any(_count_numbers(cells) for _, cells in shaped):
+            header = _known_header([row for row in sample if row[0] <= start], separator, is_header)
+            return (
+                _below(text, separator, header, data)
+                if header
+                else Table(
+                    text, separator, None, None, [row for row in data if row[0] >= shaped[0][0]]
+                )
+            )
+    if header := _known_header(sample, separator, is_header):
+        return _below(text, separator, header, data)
+
+    for index, (line, cells) in enumerate(data):
+        filled = [cell for cell in cells[:_JUDGED_CELLS] if cell]
+        if _count_numbers(cells) >= 2 - (width(cells) == usual) or not is_title(filled):
+            above = [row for row in sample if row[0] < line and not _is_remark(row[1])]
+            title = above[-1] if above else None
+            is_named = title and width(title[1]) == usual and sum(map(bool, title[1])) > 1
+            return Table(text, separator, title if is_named else None, title, data[index:])
+    return Table(text, separator, None, None, [])
+
+
+def _known_header(
+    sample: list[Row], separator: str, is_header: Callable[[list[str]], bool]
+) -> Row | None:
+    header = None
+    for line, cells in sample:
+        if separator == " " and cells[0] in ("#", "%"):  # as numpy.savetxt writes a header
+            cells = cells[1:]
+        if _is_wordy(cells) and is_header(cells):
+            header = line, cells  # a title may pass for one too, so the last counts
+        elif header and _count_numbers(cells):
+            break
+    return header
+
+
+def _below(text: Text, separator: str, header: Row, data: list[Row]) -> Table:
+    below = [row for row in data if row[0] > header[0] and row[1] != header[1]]
+    return Table(text, separator, header, None, below)
+
+
+def _is_remark(cells: list[str]) -> bool:
+    """A comment such as ``#east,north`` may be a header; a sentence is not."""
+    is_sentence = cells[0] in "#%" or any(" " in cell.lstrip("# ") for cell in cells)
+    return is_sentence and is_comment(cells)
+
+
+def _usual_width(sample: list[Row]) -> int:
+    widths = sorted(width(cells) for _, cells in sample)
+    return widths[len(widths) // 2] if widths else 0
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(map(is_number, cells[:_JUDGED_CELLS]))
+
+
+def _is_wordy(cells: list[str]) -> bool:
+    return min(len(cells), _JUDGED_CELLS) - _count_numbers(cells) > 1
+
+
+def _fit(separator: str, sample: list[Row], is_header: Callable[[list[str]], bool]) -> list[int]:
+    """Rank a separator: it finds a header, gives many alike rows of numbers, leaves few scraps."""
+    cut = [cells for _, cells in sample if len(cells) > 1]
+    counted = [(_count_numbers(cells), cells) for cells in cut if not is_comment(cells)]
+    alike = [
+        max(Counter(len(cells) for count, cells in counted if count >= least).values(), default=0)
+        for least in (2, 1, 0)
+    ]
+    scraps = [
+        [cell for cell in cells[:_JUDGED_CELLS] if cell and not is_number(cell)]
+        for count, cells in counted
+        if count >= 2
+    ]
+    cuts_names = separator == " " and all(re.search("[,;]", "".join(row)) for row in scraps)
+    header = next((cells for cells in cut if _is_wordy(cells) and is_header(cells)), [])
+    headed = sum(len(cells) in (len(header), len(header) - 1) for _, cells in counted)
+    return [
+        headed * (headed > 1),
+        0 if cuts_names else alike[0],
+        -sum(map(len, scraps)),
+        *alike[1:],
+    ]
 
 
 def rows(text: Text, separator: str) -> Iterator[Row]:
@@ -62,9 +223,9 @@ def _check_quotes(text: Text, line: int, cells: list[str], separator: str) -> No
                 raise text.error("a quote is not closed on this line. Close or remove it.", line)
 
 
-def samples(text: Text) -> Iterator[tuple[str, list[Row]]]:
+def _samples(text: Text) -> Iterator[tuple[str, list[Row]]]:
     """Yield the first rows as each separator would cut them."""
-    head = next(text.chunks())
+    head = text.head()
     for separator in SEPARATORS:
         sample: list[Row] = []
         # A fault under the wrong separator means nothing; under the right one it recurs.
@@ -78,19 +239,19 @@ def heading(cell: str) -> str:
     return re.sub(r"[(\[][^()\[\]]*[)\]]|[\W_]", "", cell.casefold())
 
 
-def find_column(text: Text, header: Row, names: str) -> int | None:
-    """Return the one column whose heading matches the pattern `names`."""
-    line, cells = header
-    found = [index for index, cell in enumerate(cells) if re.fullmatch(names, heading(cell))]
-    if len(found) > 1:
-        first, second = (quote(cells[index]) for index in found[:2])
-        raise text.error(f"the columns {first} and {second} mean the same. Rename one.", line)
-    return found[0] if found else None
+def is_called(cell: str, name: str) -> bool:
+    return cell.casefold() == name.casefold() or heading(cell) == heading(name) != ""
+
+
+def cell_at(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
 
 
 def is_comment(cells: list[str]) -> bool:
     """A row such as ``#7,1,2`` is none: its first cell may be an id."""
     first = cells[0]
+    if first[:2] in ("%", "% "):
+        return True
     if not first.startswith("#") or re.match(SPREADSHEET_ERROR, first):
         return False
     return first[1:2] in ("", " ") or not any(map(is_number, cells))
@@ -98,67 +259,4 @@ def is_comment(cells: list[str]) -> bool:
 
 def width(cells: list[str]) -> int:
     """Count the cells up to the last that is filled."""
-    return max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
-
-
-def check_width(text: Text, body: Sequence[Row], least: int, most: int) -> None:
-    """Refuse rows whose cells may have slid into other columns."""
-    for line, cells in body:
-        if len(cells) < least or (len(cells) > most and any(cells[most:])):
-            raise text.error(
-                f"expected {most} cells, but found {width(cells)}. Fill in what is missing, and "
-                "put quotes around a cell that holds the separator.",
-                line,
-            )
-
-
-def _plain(cell: str) -> str:
-    is_plain = cell.isascii() and " " not in cell and "'" not in cell
-    return cell if is_plain else GROUPING_SPACE.sub("", cell.replace("−", "-"))
-
-
-def is_number(cell: str) -> bool:
-    return any(spelling.fullmatch(_plain(cell)) for spelling in SPELLINGS.values())
-
-
-def cell_numbers(
-    text: Text, cells: list[str], lines: list[int], points_may_group: bool
-) -> np.ndarray:
-    """Parse cells that share one way of writing numbers.
-
-    Semicolons between cells hint at a language in which 1.234 is over a thousand. With
-    `points_may_group`, such a number needs another that settles the question.
-    """
-    plain = cells
-    if points_may_group or not all(map(NUMBER.fullmatch, cells)):
-        plain = [_plain(cell) for cell in cells]
-        decimal = _decimal_mark(text, plain, lines, points_may_group)
-        group = "," if decimal == "." else "."
-        plain = [cell.replace(group, "").replace(decimal, ".") for cell in plain]
-    values = np.array(plain, dtype=np.float64)
-    for index in np.flatnonzero(np.abs(values) >= LARGEST_NUMBER):
-        raise text.error(not_a_number(cells[index]), lines[index])
-    return values
-
-
-def _decimal_mark(text: Text, cells: list[str], lines: list[int], points_may_group: bool) -> str:
-    misfits = {
-        mark: next((i for i, cell in enumerate(cells) if not spelling.fullmatch(cell)), None)
-        for mark, spelling in SPELLINGS.items()
-    }
-    fitting = [mark for mark, misfit in misfits.items() if misfit is None]
-    remedy = "Write all numbers with a decimal point and no thousands separators"
-    if not fitting:
-        index = max(misfit or 0 for misfit in misfits.values())
-        mixed = f"{quote(cells[index])} is written unlike the numbers before it. {remedy}."
-        problem = mixed if is_number(cells[index]) else not_a_number(cells[index])
-        raise text.error(problem, lines[index])
-    if len(fitting) == 2:
-        for cell, line in zip(cells, lines, strict=True):
-            if "," in cell or (points_may_group and "." in cell):
-                raise text.error(
-                    f"{quote(cell)} may have a decimal mark or a thousands separator. {remedy}, "
-                    "and separate the columns with commas.",
-                    line,
-                )
-    return fitting[0]
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)

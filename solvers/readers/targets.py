@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from solvers.errors import InputError
-from solvers.readers import table
-from solvers.readers.table import Row
+from solvers.readers.cells import NO_VALUE, cell_numbers
+from solvers.readers.packed import unpacked_name
+from solvers.readers.table import Row, cell_at, heading, open_table
 from solvers.readers.text import Text, quote, read_text
 
 Sense = Literal["min", "max"]
@@ -18,7 +19,6 @@ SENSES: dict[str, Sense | None] = {
     **dict.fromkeys(("min", "minimum", "minimise", "minimize"), "min"),
     **dict.fromkeys(("max", "maximum", "maximise", "maximize"), "max"),
 }
-UNKNOWN_VALUES = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,15 @@ class Targets:
         self._by_stem: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
             self._by_path[realpath(path.parent / entry.file)].append(entry)
-            self._by_name[entry.file.name.casefold()].append(entry)
-            self._by_stem[entry.file.stem.casefold()].append(entry)
+            self._by_name[unpacked_name(entry.file).name.casefold()].append(entry)
+            self._by_stem[unpacked_name(entry.file).stem.casefold()].append(entry)
         for same_file in self._by_path.values():
             self._agreed(same_file, same_file[0].file)
 
     def find(self, instance: Path | str) -> Target | None:
         """Match by path, else by file name, else by a name without its extension."""
         file = Path(instance)
-        name, stem = file.name.casefold(), file.stem.casefold()
+        name, stem = unpacked_name(file).name.casefold(), unpacked_name(file).stem.casefold()
         # Two different extensions never match: x.qubo and x.sparse have opposite signs.
         matches = (
             self._by_path.get(realpath(file))
@@ -78,20 +78,17 @@ class Targets:
 def read_targets(path: Path | str) -> Targets:
     """Read a table with the columns `file`, `best_known` and, optionally, `sense`."""
     text = read_text(path)
-    separator, header = _find_header(text)
-    columns = [table.find_column(text, header, name) for name in ("file", "bestknown", "sense")]
-    body = [
-        (line, cells)
-        for line, cells in table.rows(text, separator)
-        if line > header[0] and cells != header[1] and not table.is_comment(cells)
-    ]
+    table = open_table(text, _is_header)
+    if not (table.header and _is_header(table.header[1])):
+        raise text.error("found no header with the columns 'file' and 'best_known'. Add one.")
+    columns = [table.column(name) for name in ("file", "bestknown", "sense")]
+    body = table.rows()
     if not body:
-        raise text.error("the table has no rows. Add one for each instance.", header[0])
-    most = table.width(header[1])
-    table.check_width(text, body, most if separator == " " else (columns[1] or 0) + 1, most)
+        raise table.error("the table has no rows. Add one for each instance.")
+    table.check_width(body, [columns[1] or 0])
     files, values, senses = (_cells(body, column) for column in columns)
-    known = {line: cell for line, cell in values.items() if cell.casefold() not in UNKNOWN_VALUES}
-    numbers = table.cell_numbers(text, list(known.values()), list(known), separator == ";")
+    known = {line: cell for line, cell in values.items() if cell.casefold() not in NO_VALUE}
+    numbers = cell_numbers(text, list(known.values()), list(known), table.separator == ";")
     targets = {
         line: Target(float(value), _sense(text, senses[line], line))
         for line, value in zip(known, numbers, strict=True)
@@ -100,19 +97,12 @@ def read_targets(path: Path | str) -> Targets:
     return Targets(text.path, entries)
 
 
-def _find_header(text: Text) -> tuple[str, Row]:
-    for separator, sample in table.samples(text):
-        for line, cells in sample:
-            if {"file", "bestknown"} <= set(map(table.heading, cells)):
-                return separator, (line, cells)
-    raise text.error("found no header with the columns 'file' and 'best_known'. Add one.")
+def _is_header(cells: list[str]) -> bool:
+    return {"file", "bestknown"} <= set(map(heading, cells))
 
 
 def _cells(body: list[Row], column: int | None) -> dict[int, str]:
-    return {
-        line: "" if column is None or column >= len(cells) else cells[column]
-        for line, cells in body
-    }
+    return {line: "" if column is None else cell_at(cells, column) for line, cells in body}
 
 
 def _file(text: Text, cell: str, line: int) -> Path:

@@ -1,6 +1,8 @@
 """What all readers share: a file's text, its numbers, and errors that name the line."""
 
+import io
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from solvers.errors import InputError
+from solvers.readers.packed import read_bytes, unpacked_name
+from solvers.readers.scanner import WORTH_SCANNING, scan
 
 LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
 CHUNK_CHARACTERS = 1 << 20
@@ -30,6 +34,23 @@ class Text:
 
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path}, line {line or self.first_line}: {message}")
+
+    def warn(self, message: str) -> None:
+        warnings.warn(f"{self.path}: {message}", stacklevel=2)
+
+    @property
+    def suffix(self) -> str:
+        return unpacked_name(self.path).suffix.lower()
+
+    def head(self) -> "Text":
+        """The first megabyte or so, where a format shows its marks."""
+        return next(self.chunks(), self)
+
+    def from_line(self, line: int) -> "Text":
+        start = 0
+        for _ in range(line - self.first_line):
+            start = self.content.find("\n", start) + 1 or len(self.content)
+        return self.part(start)
 
     def line_at(self, offset: int) -> int:
         return self.first_line + self.content.count("\n", 0, offset)
@@ -67,18 +88,13 @@ class Text:
         return self.last_line()
 
 
-def unpacked_name(path: Path) -> Path:
-    """The path without the ending of a compressed file."""
-    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else path
-
-
 def read_text(path: Path | str) -> Text:
-    path = Path(path)
-    try:
-        # A name or comment in another encoding does no harm; a damaged number is refused later.
-        content = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give the path of a readable file.") from None
+    return decoded(Path(path), read_bytes(Path(path)))
+
+
+def decoded(path: Path, data: bytes) -> Text:
+    # A name or comment in another encoding does no harm; a damaged number is refused later.
+    content = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
     text = Text(path, content)
     if "\0" in content:
         raise text.error(
@@ -160,8 +176,16 @@ def count(text: Text, word: str, what: str, limit: int, least: int = 1) -> int:
 def numbers(text: Text, layout: str | None = None) -> np.ndarray:
     """Parse spaced text: as one stream, or as rows with the columns that `layout` names."""
     shape = (0, len(layout.split())) if layout else (0,)
-    parts = [_parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
+    parse = _scanned if len(text.content) > WORTH_SCANNING else _parse
+    parts = [parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
     return np.concatenate([np.empty(shape), *parts])
+
+
+def _scanned(chunk: Text, layout: str | None) -> np.ndarray:
+    values, width = scan(chunk.content) or (np.full(1, np.nan), 0)
+    if (layout and width != len(layout.split())) or not np.abs(values).max() < LARGEST_NUMBER:
+        return _parse(chunk, layout)
+    return (values.reshape(-1, width) if layout else values).copy()
 
 
 def _parse(chunk: Text, layout: str | None) -> np.ndarray:
@@ -201,15 +225,15 @@ def check_length(text: Text, values: np.ndarray, expected: int, what: str) -> No
 
 def indices(text: Text, values: np.ndarray, first: int, size: int, what: str) -> np.ndarray:
     """Check ids that count from `first` (a stream, or columns of rows) and make them 0-based."""
-    bad = (values < first) | (values >= first + size) | (values != np.floor(values))
-    if bad.any():
+    ids = np.clip(values, first, first + size - 1).astype(np.int32)
+    if (bad := ids != values).any():
         position = np.argwhere(bad)[0]
         raise text.error(
             f"{what} {values[tuple(position)]:.15g} is not a whole number from {first} to "
-            f"{first + size - 1:,}. This format counts from {first}; correct the line.",
+            f"{first + size - 1:,}. Correct the line.",
             _line_of(text, values, position[0]),
         )
-    return values.astype(np.int32) - first
+    return ids - first
 
 
 def permutation(text: Text, values: np.ndarray, first: int, what: str) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""Symmetric travelling-salesman instances in TSPLIB's format (Reinelt, 1991)."""
+"""Travelling-salesman instances in TSPLIB's format (Reinelt, 1991)."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from solvers.readers.cities import MAX_CITIES, MAX_EXPLICIT_CITIES, Cities
 from solvers.readers.text import (
     Text,
     check_length,
@@ -17,8 +17,6 @@ from solvers.readers.text import (
     spaced,
 )
 
-MAX_CITIES = 10_000_000
-MAX_EXPLICIT_CITIES = 20_000
 WEIGHT_TYPES = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "EXPLICIT")
 # The columns that row i lists, among n. By symmetry, a triangle by columns is the other by rows.
 ROW_SPANS = {
@@ -31,20 +29,8 @@ ROW_SPANS = {
 KEYS = ("TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT", "NODE_COORD_TYPE")
 REMARKS = ("NAME", "COMMENT", "DISPLAY_DATA_TYPE", "EOF")
 SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
+_ROUNDING_SAMPLE = 16
 KEYWORD = re.compile(r'^[^\S\n]*"?([A-Za-z]\w*)(?:[:=,;"]|[^\S\n])*(.*)', re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Cities:
-    """A TSP instance as its file states it.
-
-    `metric` is one of `WEIGHT_TYPES`, or "EXACT" for unrounded Euclidean distances. Only
-    "EXPLICIT" has a `matrix`; its `coordinates`, if any, serve only for drawing.
-    """
-
-    metric: str
-    coordinates: np.ndarray | None
-    matrix: np.ndarray | None
 
 
 class Keywords:
@@ -111,13 +97,21 @@ class Keywords:
         return next(iter(self.require(key).content.split()), "").rstrip(',;"')
 
 
+def is_tsplib(text: Text) -> bool:
+    head = text.content[:100_000]
+    starts_so = re.match(r"\s*(?:NAME|TYPE|COMMENT|DIMENSION) *:", head, re.IGNORECASE)
+    has_body = re.search("EDGE_WEIGHT_TYPE|NODE_COORD_SECTION", head, re.IGNORECASE)
+    return bool(has_body or (starts_so and text.suffix in (".tsp", ".atsp")))
+
+
 def read_tsplib(path: Path | str) -> Cities:
     return parse_tsplib(read_text(path))
 
 
 def parse_tsplib(text: Text) -> Cities:
     keywords = Keywords(text)
-    keywords.choice("TYPE", ("TSP",), default="TSP")
+    usual = "ATSP" if text.suffix == ".atsp" else "TSP"
+    is_directed = keywords.choice("TYPE", ("TSP", "ATSP"), default=usual) == "ATSP"
     metric = keywords.choice("EDGE_WEIGHT_TYPE", WEIGHT_TYPES)
     keywords.choice("NODE_COORD_TYPE", ("TWOD_COORDS", "NO_COORDS"), default="TWOD_COORDS")
     for key, part in keywords.parts.items():
@@ -127,11 +121,13 @@ def parse_tsplib(text: Text) -> Cities:
             raise part.error(f"{metric} takes no {key}. Remove it, or make the type EXPLICIT.")
     if metric != "EXPLICIT":
         size = keywords.dimension()
-        return Cities(metric, _coordinates(keywords.require("NODE_COORD_SECTION"), size), None)
+        points = _coordinates(keywords.require("NODE_COORD_SECTION"), size)
+        _check_rounding(text, metric, points)
+        return Cities(metric, points, None)
 
     size = keywords.dimension("cities with explicit distances", MAX_EXPLICIT_CITIES)
     layout = keywords.choice("EDGE_WEIGHT_FORMAT", tuple(ROW_SPANS))
-    matrix = _matrix(keywords.require("EDGE_WEIGHT_SECTION"), size, layout)
+    matrix = _matrix(keywords.require("EDGE_WEIGHT_SECTION"), size, layout, is_directed)
     display = keywords.parts.get("DISPLAY_DATA_SECTION") or keywords.parts.get("NODE_COORD_SECTION")
     return Cities(metric, _coordinates(display, size) if display else None, matrix)
 
@@ -145,14 +141,30 @@ def _coordinates(section: Text, size: int) -> np.ndarray:
     return coordinates
 
 
-def _matrix(section: Text, size: int, layout: str) -> np.ndarray:
+def _check_rounding(text: Text, metric: str, points: np.ndarray) -> None:
+    if metric == "GEO" or (points == np.round(points)).all():
+        return
+    nearest = []
+    for point in points[:: 1 + len(points) // _ROUNDING_SAMPLE]:
+        lengths = np.hypot(*(points - point).T)
+        nearest.append(lengths.min(initial=np.inf, where=lengths > 0))
+    if (usual := np.median(nearest)) < 1:
+        text.warn(
+            f"{metric} rounds distances to whole numbers, which erases them here: a city's nearest "
+            f"is typically {usual:.2g} away. Scale the coordinates up, or give them as a table of "
+            "x and y, whose distances are not rounded."
+        )
+
+
+def _matrix(section: Text, size: int, layout: str, is_directed: bool) -> np.ndarray:
     section = spaced(section)
     values = numbers(section)
     spans = [ROW_SPANS[layout](row, size) for row in range(size)]
     check_length(section, values, sum(high - low for low, high in spans), f"{layout} distances")
     if layout == "FULL_MATRIX":
         matrix = values.reshape(size, size)
-        _check_symmetry(section, matrix)
+        if not is_directed:
+            _check_symmetry(section, matrix)
     else:
         matrix, start = np.zeros((size, size)), 0
         for row, (low, high) in enumerate(spans):
@@ -169,6 +181,6 @@ def _check_symmetry(section: Text, matrix: np.ndarray) -> None:
         i, j = divmod(index, len(matrix))
         raise section.error(
             f"the matrix is asymmetric: {matrix[i, j]:.15g} from city {i + 1} to {j + 1}, but "
-            f"{matrix[j, i]:.15g} back. Only the symmetric TSP is supported; make them equal.",
+            f"{matrix[j, i]:.15g} back. Make them equal, or write TYPE: ATSP.",
             section.line_of_number(index),
         )

@@ -10,8 +10,11 @@ from typing import Any
 
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Source
+from solvers.readers.kinds import marked_kind
+from solvers.readers.packed import unpacked_name
 
-_VAGUE_SUFFIXES = ("", ".txt", ".dat")
+_VAGUE_SUFFIXES = ("", ".txt", ".dat", ".coo", ".bqm")
+_HOW_TO_SAY = "give `kind` in the spec or with --set kind=KIND"
 
 
 def absolute(path: Any, folder: Path) -> Path:
@@ -34,14 +37,20 @@ def matching_files(pattern: Any, folder: Path) -> list[Path]:
 def guessed_kind(path: Path) -> str:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the instance files in it, as in {path}/*.tsp")
-    for source in SOURCES:
-        if _suffix(path) in source.suffixes:
-            return source.kind
-    known = ", ".join(suffix for source in SOURCES for suffix in source.suffixes if suffix)
+    suffix = _suffix(path)
+    by_ending = next((source.kind for source in SOURCES if suffix in source.suffixes), None)
+    if by_ending and (is_telling(path) or suffix == ".dat" or not path.exists()):
+        return by_ending
+    if kind := marked_kind(path):
+        return kind
     raise InputError(
-        f"{path.name} is neither a spec (.toml) nor an instance file with a known ending "
-        f"({known}). Give its kind, as with --set kind=tsp"
+        f"{path.name} is no spec (.toml), and neither its ending nor its header tells what kind "
+        f"of instance it is. To choose one ({_kinds()}), {_HOW_TO_SAY}"
     )
+
+
+def _kinds(but: str = "") -> str:
+    return ", ".join(source.kind for source in SOURCES if source.suffixes and source.kind != but)
 
 
 def is_telling(path: Path) -> bool:
@@ -51,11 +60,11 @@ def is_telling(path: Path) -> bool:
 
 
 def _suffix(path: Path) -> str:
-    return path.suffix.lower()
+    return unpacked_name(path).suffix.lower()
 
 
 def with_kind(table: dict[str, Any]) -> dict[str, Any]:
-    """A table for one file takes its kind from the file's ending, unless it gives one."""
+    """A table for one file takes its kind from the file's ending or header, unless it gives one."""
     if "kind" in table or "file" not in table:
         return table
     return {"kind": guessed_kind(table["file"])} | table
@@ -70,18 +79,14 @@ def admitting_guess(table: Mapping[str, Any], source: Source) -> Iterator[None]:
         file = source.files()[0] if "kind" not in table else None
         if file is None or not file.is_file() or not str(error).startswith(str(file)):
             raise
-        others = ", ".join(
-            other.kind for other in SOURCES if other.suffixes and other.kind != source.kind
-        )
         raise InputError(
-            f"{file.name} was taken for kind {source.kind!r} from its name alone, and does not "
-            f"fit. If it is another kind ({others}), give `kind` in the spec or with "
-            f"--set kind=KIND. Otherwise: {error}"
+            f"{error}\nThe kind {source.kind!r} was a guess from the file's ending. If it is "
+            f"another ({_kinds(but=source.kind)}), {_HOW_TO_SAY}"
         ) from None
 
 
 def told_apart(sources: Sequence[Source]) -> list[Source]:
-    """Put the folders that differ into the names of files that are called alike."""
+    """Put the folders, or else the columns, that differ into names that are alike."""
     alike = defaultdict(list)
     for place, source in enumerate(sources):
         name = source.name or source.default_name()
@@ -89,12 +94,16 @@ def told_apart(sources: Sequence[Source]) -> list[Source]:
             alike[name].append(place)
     named = list(sources)
     for name, places in alike.items():
-        folders = [Path(os.path.normpath(sources[place].files()[0])).parent for place in places]
-        if len(places) > 1 and len(set(folders)) == len(places):
-            for place, parts in zip(places, _differing_parts(folders), strict=True):
-                stem = sources[place].default_name()
-                longer = name.removesuffix(stem) + "-".join([*parts, stem])
-                named[place] = sources[place].model_copy(update={"name": longer})
+        group = [sources[place] for place in places]
+        if len(group) == 1:
+            continue
+        folders = [Path(os.path.normpath(source.files()[0])).parent for source in group]
+        columns = [getattr(s, "distance", None) or getattr(s, "weight", None) for s in group]
+        for place, parts, column in zip(places, _differing_parts(folders), columns, strict=True):
+            stem = sources[place].default_name()
+            words = [*parts, stem, column] if column and len(set(columns)) > 1 else [*parts, stem]
+            longer = name.removesuffix(stem) + "-".join(words)
+            named[place] = sources[place].model_copy(update={"name": longer})
     return named
 
 

@@ -10,6 +10,7 @@ from sweep.report.style import INK, PALETTE, figure, plain
 from sweep.results import Results
 
 LARGEST_DRAWN = 20_000
+LARGEST_PLACED, LARGEST_NAMED = 1000, 40
 LARGEST_CHEQUERED = 64
 _HIDDEN: dict[str, Any] = {"visible": False, "constrain": "domain"}
 _SQUARE: dict[str, Any] = {"xaxis": _HIDDEN, "yaxis": _HIDDEN | {"scaleanchor": "x"}}
@@ -18,21 +19,51 @@ _FROM_THE_TOP = _SQUARE | {"yaxis": _SQUARE["yaxis"] | {"autorange": "reversed"}
 Drawing = tuple[str, list[Any], dict[str, Any]]
 
 
-def _tour(order: np.ndarray, coordinates: np.ndarray) -> Drawing:
+def _tour(solution: list[Any], problem: Any) -> Drawing | None:
+    points, names = problem.map_points(), problem.cities.names
+    what = "tour"
+    if points is None:
+        if problem.size > LARGEST_PLACED:
+            return None
+        what, points = "tour (cities placed roughly by distance)", _placed(problem.cities.matrix)
+    order = problem.checked_start(solution)
     closed = np.append(order, order[0])
-    x, y = (coordinates[closed, :2] - coordinates[:, :2].min(axis=0)).astype(np.float32).T
-    few = len(order) <= 1000
+    x, y = (points[closed] - points.min(axis=0)).astype(np.float32).T
+    few, is_named = len(order) <= 1000, bool(names) and len(order) <= LARGEST_NAMED
+    marker = {"color": INK, "size": 5 if len(order) <= 200 else 2.5}
+    if problem.is_directed:
+        marker |= {
+            "symbol": "arrow",
+            "angleref": "previous",
+            "size": 11 if len(order) <= 200 else 5,
+        }
+    labels = [plain(names[city]) if names else f"city {city}" for city in closed] if few else None
     line = go.Scatter(
         x=x,
         y=y,
-        mode="lines+markers" if few else "lines",
+        mode="lines" + "+markers" * few + "+text" * is_named,
         line={"color": PALETTE[0], "width": 2 if len(order) <= 200 else 1},
-        marker={"color": INK, "size": 5 if len(order) <= 200 else 2.5},
-        customdata=closed if few else None,
-        hovertemplate="city %{customdata}<extra></extra>" if few else None,
-        hoverinfo=None if few else "skip",
+        marker=marker,
+        text=labels,
+        textposition="top center",
+        cliponaxis=False,
+        hoverinfo="text" if few else "skip",
     )
-    return "tour", [line], _SQUARE
+    return what, [line], _SQUARE
+
+
+def _placed(distances: np.ndarray) -> np.ndarray:
+    """Points in the plane that are about this far apart (classical multidimensional scaling)."""
+    from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
+
+    lengths = np.abs(distances)
+    if np.isinf(lengths).any():
+        lengths = shortest_path(csgraph_from_dense(lengths, null_value=np.inf), directed=False)
+    squares = ((lengths + lengths.T) / (lengths.max() or 1.0)) ** 2
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(squares)
+    return vectors[:, :2] * np.sqrt(np.abs(values[:2]))
 
 
 def _grid(cells: np.ndarray, colours: tuple[str, str], gap: int) -> go.Heatmap:
@@ -80,12 +111,14 @@ def _points(values: np.ndarray, what: str, x_title: str, y_title: str) -> Drawin
 
 def solution(results: Results, best: dict[str, Any], found_by: str) -> go.Figure | None:
     """Draw an entry of `results.best()`, if its kind of problem has a picture."""
-    kind = results.manifest["instances"][best["instance"]]["kind"]
+    instance = results.manifest["instances"][best["instance"]]
+    kind = instance["kind"]
     if not isinstance(best["solution"], list) or len(best["solution"]) > LARGEST_DRAWN:
         return None
     values = best["solution"]
-    if kind == "tsp" and (coordinates := results.coordinates(best["instance"])) is not None:
-        what, traces, layout = _tour(np.array(values), coordinates)
+    is_stored = instance["source"]["kind"] == "tsp"  # unlike a Tsp that was made in Python
+    if is_stored and (tour := _tour(values, results.problem(best["instance"]))):
+        what, traces, layout = tour
     elif kind == "queens":
         what, traces, layout = _board(np.array(values))
     elif kind in ("maxcut", "ising", "qubo"):

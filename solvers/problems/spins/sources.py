@@ -7,42 +7,49 @@ from pydantic import Field
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Sense, Source
 from solvers.problems.spins.problems import Ising, MaxCut, Qubo
+from solvers.readers.quadratic import read_gset, read_ising, read_qubo
+
+
+class _ListedSource(Source):
+    weight: str | None = Field(
+        default=None, description="the heading of the column of weights, in a table with several"
+    )
 
 
 @SOURCES.add
-class MaxCutSource(Source):
+class MaxCutSource(_ListedSource):
     """The maximum cut of a weighted graph. `flip` moves each vertex in turn to the other side."""
 
     kind = "maxcut"
     formula = "maximise the weight of the edges that join the two sides"
-    suffixes = (".txt", "")
-    file: Path = Field(description="a Gset file: 'vertices edges', then 'i j weight' lines")
+    suffixes = (".txt", "", ".mtx", ".col", ".clq", ".mc", ".edges", ".edgelist")
+    file: Path = Field(description="a Gset, DIMACS or Matrix Market file, an edge list or a square")
 
     def load(self, target_sense: Sense | None) -> MaxCut:
-        return MaxCut.read(self.file)
+        return MaxCut(read_gset(self.file, self.weight))
 
 
 @SOURCES.add
-class IsingSource(Source):
+class IsingSource(_ListedSource):
     """The ground state of an Ising model. `flip` reverses each spin in turn."""
 
     kind = "ising"
     formula = "minimise Σ h_i·s_i + Σ J_ij·s_i·s_j over s_i = ±1"
     suffixes = (".ising",)
-    file: Path = Field(description="'i j value' lines that count from 1; i = j gives a field")
+    file: Path = Field(description="'i j value' lines, where i = j gives a field; or a dimod file")
 
     def load(self, target_sense: Sense | None) -> Ising:
-        return Ising.read(self.file)
+        return Ising(read_ising(self.file, self.weight))
 
 
 @SOURCES.add
-class QuboSource(Source):
+class QuboSource(_ListedSource):
     """Quadratic unconstrained binary optimisation. `flip` changes each variable in turn."""
 
     kind = "qubo"
     formula = "minimise or maximise Σ Q_ij·x_i·x_j over x_i = 0 or 1"
-    suffixes = (".qubo", ".sparse")
-    file: Path = Field(description="a qbsolv or Biq Mac file")
+    suffixes = (".qubo", ".sparse", ".qs", ".coo", ".bqm")
+    file: Path = Field(description="a qbsolv, Biq Mac, QOBLIB or dimod file, or a square table")
     sense: Sense | None = Field(
         default=None, description="min or max; by default that of the targets file, or else min"
     )
@@ -53,4 +60,4 @@ class QuboSource(Source):
                 f"sense is {self.sense!r}, but the targets file lists {self.file.name} as "
                 f"{target_sense!r}. Leave sense out, or correct one of them"
             )
-        return Qubo.read(self.file, self.sense or target_sense or "min")
+        return Qubo(read_qubo(self.file, self.weight), sense=self.sense or target_sense or "min")

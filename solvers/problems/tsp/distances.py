@@ -1,4 +1,4 @@
-"""Distances between cities, as TSPLIB defines them."""
+"""Distances between cities, on a plane, on the globe, or as TSPLIB defines them."""
 
 import math
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers.engine.compiler import compiled, kernel
-from solvers.readers.tsplib import Cities
+from solvers.readers.cities import Cities
 
-METRICS = ("EXPLICIT", "EUC_2D", "EXACT", "CEIL_2D", "ATT", "GEO")
-EXPLICIT, EUC_2D, EXACT, CEIL_2D, ATT, GEO = range(len(METRICS))
+METRICS = ("EXPLICIT", "EUC_2D", "EXACT", "CEIL_2D", "ATT", "GEO", "GLOBE")
+EXPLICIT, EUC_2D, EXACT, CEIL_2D, ATT, GEO, GLOBE = range(len(METRICS))
+EARTH_RADIUS = 6371.0088  # the mean, in kilometres
 
 # A table beats a square root while it fits the processor's cache, and trigonometry for longer.
 _TABLE_LIMIT, _GEO_TABLE_LIMIT = 256, 2000
@@ -18,7 +19,7 @@ _TABLE_LIMIT, _GEO_TABLE_LIMIT = 256, 2000
 @compiled
 class Distances(NamedTuple):
     metric: int
-    values: np.ndarray  # the n×n table if EXPLICIT, else n×2 coordinates (radians if GEO)
+    values: np.ndarray  # a table if EXPLICIT, unit vectors if GLOBE, else two coordinates
 
     def between(self, a: int, b: int) -> float:
         values, metric = self.values, self.metric
@@ -30,6 +31,9 @@ class Distances(NamedTuple):
             return np.floor(math.sqrt(square) + 0.5)
         if metric == EXACT:
             return math.sqrt(square)
+        if metric == GLOBE:
+            half_chord = 0.5 * math.sqrt(square + (values[a, 2] - values[b, 2]) ** 2)
+            return 2.0 * EARTH_RADIUS * math.asin(min(1.0, half_chord))
         if metric == GEO:
             q1, q2, q3 = math.cos(dy), math.cos(dx), math.cos(values[a, 0] + values[b, 0])
             cosine = min(1.0, max(-1.0, 0.5 * ((1.0 + q1) * q2 - (1.0 - q1) * q3)))
@@ -53,8 +57,18 @@ def measure(cities: Cities) -> Distances:
     if metric == GEO:
         degrees = np.trunc(points)
         points = 3.141592 * (degrees + 5.0 * (points - degrees) / 3.0) / 180.0  # TSPLIB's own π
-    if len(points) > (_GEO_TABLE_LIMIT if metric == GEO else _TABLE_LIMIT):
+    elif metric == GLOBE:
+        points = unit_vectors(np.radians(points))
+    if len(points) > (_GEO_TABLE_LIMIT if metric >= GEO else _TABLE_LIMIT):
         return Distances(metric, points)
     table = np.zeros((len(points), len(points)))
     kernel(_fill_table)(metric, points, table)
     return Distances(EXPLICIT, table)
+
+
+def unit_vectors(angles: np.ndarray) -> np.ndarray:
+    """Points in space, from latitudes and longitudes in radians."""
+    latitude, longitude = angles.T
+    ring = np.cos(latitude)
+    axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+    return np.stack(axes, axis=1)

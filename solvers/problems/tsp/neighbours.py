@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from solvers.engine.compiler import kernel
-from solvers.problems.tsp.distances import GEO, Distances
+from solvers.problems.tsp.distances import EXPLICIT, GEO, Distances, unit_vectors
 
 NEIGHBOURS, _PLAINLY_NEAREST = 6, 2
 _CANDIDATES, _QUERIES_AT_ONCE = 24, 100_000
@@ -22,22 +22,25 @@ def choose_neighbours(distances: Distances, is_large: bool) -> np.ndarray:
     n = len(points)
     chosen = np.empty((n, min(NEIGHBOURS, n - 1)), np.uint32)
     choose = kernel(_choose)
-    if not is_large:
+    if not is_large or n <= _CANDIDATES:
         choose(distances.metric, points, 0, np.arange(n)[None], chosen)
         return chosen
 
     from scipy.spatial import KDTree
 
-    if distances.metric == GEO:
-        latitude, longitude = points.T
-        ring = np.cos(latitude)
-        points = np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+    points = unit_vectors(points) if distances.metric == GEO else points
     tree = KDTree(points)
     for first in range(0, n, _QUERIES_AT_ONCE):
         some = slice(first, first + _QUERIES_AT_ONCE)
         candidates = tree.query(points[some], _CANDIDATES)[1]
         choose(distances.metric, distances.values, first, candidates, chosen[some])
     return chosen
+
+
+def among(distances: Distances, cities: np.ndarray) -> Distances:
+    """The distances between some of the cities."""
+    rows = np.ix_(cities, cities) if distances.metric == EXPLICIT else cities
+    return Distances(distances.metric, distances.values[rows])
 
 
 def _choose(
@@ -49,13 +52,16 @@ def _choose(
     shadowed = np.empty(candidates.shape[1], np.bool_)
     for row in range(len(chosen)):
         city, others = first + row, candidates[row % len(candidates)]
+        start = city % len(others)
         for i in range(len(others)):
             lengths[i] = math.inf if others[i] == city else distances.between(city, others[i])
             shadowed[i] = False
         for count in range(chosen.shape[1]):
             nearest = in_the_open = -1
             shortest = shortest_open = math.inf
-            for i in range(len(others)):
+            for turn in range(len(others)):
+                # From the city's own number on, or equal distances would favour the lowest.
+                i = turn + start - len(others) * (turn + start >= len(others))
                 if lengths[i] < shortest:
                     nearest, shortest = i, lengths[i]
                 if lengths[i] < shortest_open and not shadowed[i]:

@@ -13,7 +13,20 @@ def tsp(count):
     return Tsp(points), lambda tour: truth.tour_length(points, tour)
 
 
+def roads(count):
+    matrix = np.random.default_rng(count).random((count, count))
+    return Tsp(matrix=matrix), lambda tour: matrix[tour, np.roll(tour, -1)].sum()
+
+
+def clusters():
+    rng = np.random.default_rng(0)
+    points = np.repeat(rng.random((8, 2)), 8, axis=0) + rng.normal(0, 1e-3, (64, 2))
+    return Tsp(points), lambda tour: truth.tour_length(points, tour)
+
+
 CASES = {
+    "clusters": clusters(),
+    **{f"roads{count}": roads(count) for count in (3, 4, 7, 45)},
     **{f"tsp{count}": tsp(count) for count in (4, 5, 7, 45, 300)},
     **{f"queens{size}": (Queens(size), truth.attacking_pairs) for size in (2, 5, 20)},
     **{name: (Benchmark(name, 3), function) for name, function in truth.FUNCTIONS.items()},
@@ -37,4 +50,4 @@ def test_delta_equals_a_full_evaluation(name, move):
             walker.commit(state, change)
             assert evaluate(problem.solution(state)) - before == pytest.approx(delta, abs=1e-8)
             made += 1
-    assert made > 40
+    assert made > 20

@@ -6,8 +6,8 @@ import pytest
 
 from solvers import InputError, Tsp, anneal
 from solvers.problems.tsp.distances import EXPLICIT
+from solvers.readers.cities import Cities
 from solvers.readers.solutions import read_solution
-from solvers.readers.tsplib import Cities
 from tests.solvers.truth import tour_length
 
 
@@ -76,10 +76,35 @@ def test_coinciding_cities():
     assert anneal(Tsp(corners), restarts=4).best == 4
 
 
+def test_repeated_stops_cost_no_more_than_their_addresses():
+    rng = np.random.default_rng(3)
+    addresses = 1000 * rng.random((40, 2))
+    stops = rng.permutation(np.repeat(addresses, 10, axis=0))
+    shortest = anneal(Tsp(addresses), restarts=4).best
+    assert anneal(Tsp(stops), restarts=2).costs.max() < 1.02 * shortest
+
+
+@pytest.mark.parametrize("radius", [1e-7, 1e-3])
+def test_clusters_are_visited_in_a_good_order_at_any_scale(radius):
+    rng = np.random.default_rng(4)
+    centres = rng.random((30, 2))
+    points = np.repeat(centres, 6, axis=0) + radius * rng.normal(size=(180, 2))
+    between = anneal(Tsp(centres), restarts=4).best
+    assert anneal(Tsp(points), restarts=2).costs.max() < 1.02 * between + 180 * radius
+
+
+def test_a_regular_grid_freezes():
+    grid = np.indices((14, 12)).reshape(2, -1).T
+    assert anneal(Tsp(grid), restarts=2).costs.max() < 1.01 * len(grid)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"matrix": [[0, 1, 2], [9, 0, 3], [2, 3, 0]]}, "symmetric"),
+        ({"matrix": [[0, 1, 2], [9, 0, 3]]}, "square"),
+        ({"matrix": [[0, 1, 2], [0, 0, 3], [0, 0, 0]]}, "plus its transpose"),
+        ({"matrix": [[0, 1, 2], [1, 0, np.nan], [2, 3, 0]]}, "inf for a missing road"),
+        ({"coordinates": np.eye(3, 2), "names": "aab"}, "different names"),
         ({"coordinates": [[0, 0], [1, 1]]}, "3 to"),
         ({"coordinates": [[0, 0], [1, np.nan], [2, 2]]}, "finite"),
         ({"coordinates": np.zeros((5, 3))}, "x and y"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from solvers.errors import InputError
-from solvers.readers.coordinates import read_cities, read_coordinates
+from solvers.readers.coordinates import read_cities
 
 POINTS = [[1.5, 2], [-3, 1200.25], [7, 8]]
 
@@ -26,7 +26,7 @@ POINTS = [[1.5, 2], [-3, 1200.25], [7, 8]]
         'Route 66 7,1.5,2\n"Köln, Dom",-3,1200.25\n"two\nlines",7,8\n',
         "name\tx\ty\tload\nA\t1.5\t2\t5\n\t-3\t1200.25\t5\nC\t7\t8\t5\n",
         "id,x,y,z,note\n#1,1.5,2,0,depot\n#2,-3,1200.25,0\n#3,7,8,0\n",
-        "Stadt,Ost,Nord\nKöln,1.5,2\nB,-3,1200.25\nC,7,8\n".encode("cp1252"),
+        "Größe,x,y\nS,1.5,2\nM,-3,1200.25\nL,7,8\n".encode("cp1252"),
     ],
 )
 def test_tables_as_people_save_them(saved, content):
@@ -44,10 +44,17 @@ def test_tables_as_people_save_them(saved, content):
         ("x,y\n1,2\n1,5,2,5\n", "line 3: expected 2 cells, but found 4"),
         ("id,x,y,load\n1,2,3,4\n2,3,4\n3,4,5,6\n", "line 3: expected 4 cells"),
         ("5,2,9\n1,7,3\n8,4,4\n", "line 1: cannot tell x and y"),
-        ("id,x,load\n1,5,3\n2,6,4\n", "line 1: the header names only one"),
+        ("id,x,load\n1,5,3\n2,6,4\n", "line 1: cannot tell what the columns"),
         ("x,y,X\n1,2,3\n", "line 1: the columns 'x' and 'X'"),
         ("x,y,z\n1,2,3\n4,5,6\n", "line 1: only two dimensions"),
-        ("city,lat,lon\nA,50.1,8.6\nB,48.1,11.5\n", "line 1: latitude and longitude"),
+        (
+            "Stadt,Ost,Nord\nA,8.6,50.1\nB,11.5,48.1\n",
+            "line 1: .*'Stadt', 'Ost' and 'Nord'.*keys x",
+        ),
+        ("#φ,λ\n50.1,8.6\n48.1,11.5\n", "line 1: cannot tell what the columns"),
+        ("lat (rad),lon (rad)\n0.8,0.1\n0.9,0.2\n", "line 1: cannot tell what the columns"),
+        ("lat,lon\n50,8\n151,-33\n", "line 3: 151 is no latitude"),
+        ("pickup_lat,pickup_lon,drop_lat,drop_lon\n1,2,3,4\n", "latitude = 'pickup_lat'"),
         ("x,y\n1,2\n#DIV/0!,#DIV/0!\n5,6\n", "line 3: .*'#DIV/0!'"),
         ("NaN,NaN\n1,2\n5,6\n", "line 1: .*'NaN'"),
         ("A,,4\nB,1,2\nC,5,6\n", "line 1: .*an empty cell"),
@@ -59,7 +66,7 @@ def test_tables_as_people_save_them(saved, content):
 )
 def test_doubtful_tables_are_refused(saved, content, message):
     with pytest.raises(InputError, match=message):
-        read_coordinates(saved(content))
+        read_cities(saved(content))
 
 
 def test_random_tables_read_back_exactly(saved):

@@ -37,3 +37,12 @@ def test_published_solutions_have_their_published_cost(instances, name):
         order = np.argsort(order)
     cost = (first * second[np.ix_(order, order)]).sum()
     assert cost == read_targets(instances / "best_known.csv").find(name).value
+
+
+@pytest.mark.parametrize(
+    "layout", ["3 88\n{}", "3 88 80\n{}", "3\n88\n\n{}", "3\n{}\n\n88\n", "3\n{}\n0\n"]
+)
+def test_a_best_cost_beside_the_matrices_is_passed_over(saved, layout):
+    matrices = np.arange(18).reshape(6, 3) % 7
+    rows = "\n".join(" ".join(map(str, row)) for row in matrices)
+    assert np.vstack(read_qaplib(saved(layout.format(rows)))).tolist() == matrices.tolist()

@@ -69,7 +69,6 @@ def test_every_matrix_layout(saved, part, order):
     ("old", "new", "message"),
     [
         ("EUC_2D", "MAN_2D", "line 4: EDGE_WEIGHT_TYPE 'MAN_2D' is not supported"),
-        ("TSP", "ATSP", "line 2: TYPE 'ATSP'"),
         ("TSP", "CVRP", "line 2: TYPE 'CVRP'"),
         ("EOF", "FIXED_EDGES_SECTION\n1 2\n-1", "line 9: 'FIXED_EDGES_SECTION'"),
         ("EOF", "EDGE_WEIGHT_SECTION\n1 2 3", "line 9: EUC_2D takes no"),

@@ -1,0 +1,37 @@
+"""The kind of problem that a file's own marks show, where its ending does not."""
+
+import re
+from pathlib import Path
+
+from solvers.readers.dimod_files import is_dimod_file
+from solvers.readers.marked_lists import MATRIX_MARKET, PROBLEM_LINE
+from solvers.readers.packed import read_bytes
+from solvers.readers.plain_lists import has_sizes
+from solvers.readers.quadratic import declared_kind
+from solvers.readers.text import Text, decoded
+from solvers.readers.tsplib import is_tsplib
+
+_HEAD_BYTES = 1 << 20
+
+
+def marked_kind(path: Path) -> str | None:
+    data = read_bytes(path)
+    if is_dimod_file(data):
+        found = re.search(rb'"(?:vartype|variable_type)": *"(SPIN|BINARY)"', data)
+        return found and ("ising" if found[1] == b"SPIN" else "qubo")
+    text = decoded(path, data[:_HEAD_BYTES])
+    if kind := declared_kind(text):
+        return kind
+    if is_tsplib(text):
+        return "tsp"
+    if re.search(r"^#\s*ObjectiveOffset", text.content, re.MULTILINE):
+        return "qubo"
+    is_marked = MATRIX_MARKET.search(text.content) or PROBLEM_LINE.search(text.content)
+    return "maxcut" if is_marked or has_sizes(text) or _counts_lines(text, data) else None
+
+
+def _counts_lines(head: Text, data: bytes) -> bool:
+    """Some Gset files have a third number in their header."""
+    words = next(head.lines())[1]
+    entries = data.strip().count(b"\n")
+    return len(words) == 3 and entries > 10 and words[1] == str(entries)

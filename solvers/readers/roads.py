@@ -1,0 +1,111 @@
+"""Cities from the distances between them: a matrix, or a list of legs."""
+
+import numpy as np
+
+from solvers.readers.cities import (
+    MAX_EXPLICIT_CITIES,
+    Cities,
+    Columns,
+    distinct_names,
+    has_empty_triangle,
+)
+from solvers.readers.pairs import Pairs, amount_columns, read_pairs
+from solvers.readers.squares import Square
+from solvers.readers.table import Table
+from solvers.readers.text import Text, quote
+
+
+def holds_distances(square: Square) -> bool:
+    """Every place is equally far from itself, which is no accident in a list of points."""
+    diagonal = np.nan_to_num(square.values.diagonal())
+    return square.is_certain or (len(diagonal) > 2 and bool((diagonal == diagonal[0]).all()))
+
+
+def matrix_cities(text: Text, square: Square) -> Cities:
+    mirrored = square.mirrored()
+    matrix = square.values if mirrored is None else mirrored
+    np.fill_diagonal(matrix, 0.0)
+    if has_empty_triangle(matrix):
+        raise text.error(
+            "one triangle of this matrix is all zeros. If the distances hold both ways, leave "
+            "those cells empty; if they really are 0, use TSPLIB's ATSP format.",
+            square.lines[0],
+        )
+    if (empty := np.isnan(matrix)).any():
+        _note_missing(text, int(empty.sum()), square.lines[empty.any(axis=1).argmax()])
+        matrix[empty] = np.inf
+    names = distinct_names(text, square.labels) if square.labels else None
+    return Cities("EXPLICIT", None, matrix, names)
+
+
+def _note_missing(text: Text, count: int, line: int) -> None:
+    text.warn(
+        f"{count:,} cell(s) give no distance, the first on line {line}. They count as missing "
+        "roads; write inf to say so."
+    )
+
+
+def leg_cities(table: Table, ends: tuple[int, int], columns: Columns) -> Cities:
+    text = table.text
+    legs = read_pairs(table, ends, _distance_column(table, ends, columns))
+    size = len(legs.names)
+    if size > MAX_EXPLICIT_CITIES:
+        raise table.error(f"{size:,} places is past the limit of {MAX_EXPLICIT_CITIES:,}.")
+    if (empty := np.isnan(legs.values)).any():
+        _note_missing(text, int(empty.sum()), legs.lines[empty.argmax()])
+    lengths = np.where(empty, np.inf, legs.values)
+    origins, destinations = legs.ends.T
+    matrix = np.full((size, size), np.nan)
+    matrix[origins, destinations] = lengths
+    for leg in np.flatnonzero(matrix[origins, destinations] != lengths)[:1]:
+        raise text.error(
+            f"{_leg(legs, leg)} is listed again further down, with another distance. Keep one.",
+            legs.lines[leg],
+        )
+    lone = np.flatnonzero(np.isnan(matrix[destinations, origins]))
+    directed = _is_directed(text, legs, lone) if columns.directed is None else columns.directed
+    if not directed:
+        matrix[destinations[lone], origins[lone]] = lengths[lone]
+    matrix[np.isnan(matrix)] = np.inf
+    np.fill_diagonal(matrix, 0.0)
+    return Cities("EXPLICIT", None, matrix, distinct_names(text, legs.names))
+
+
+def _distance_column(table: Table, ends: tuple[int, int], columns: Columns) -> int:
+    if columns.distance is not None:
+        return table.named("distance", columns.distance)
+    found = amount_columns(table, ends)
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        raise table.error("this is a list of legs, but no column gives their distances. Add one.")
+    if not table.header:
+        raise table.error(
+            "this is a list of legs with several columns of numbers. Add a header row, and name "
+            "the column to minimise with `distance`."
+        )
+    raise table.error(
+        f"this is a list of legs, and each of {table.listed(found)} may be the distance. Name the "
+        f"one to minimise, as in distance = {table.listed(found[:1])}."
+    )
+
+
+def _is_directed(text: Text, legs: Pairs, lone: np.ndarray) -> bool:
+    """Whether the `lone` legs, which have no way back listed, are one-way roads."""
+    paired = int((legs.ends[:, 0] != legs.ends[:, 1]).sum()) - len(lone)
+    if not paired or not len(lone):
+        return bool(paired)
+    finding = f"{_leg(legs, lone[0])} is listed one way only, and other legs both ways"
+    if paired < 2 * len(lone):
+        raise text.error(
+            f"{finding}. Set directed = true if such a leg is a one-way road, or directed = false "
+            "if it holds both ways.",
+            legs.lines[lone[0]],
+        )
+    text.warn(f"{finding}. {len(lone):,} such leg(s) count as one-way; set `directed` to decide.")
+    return True
+
+
+def _leg(legs: Pairs, row: int) -> str:
+    origin, destination = (quote(legs.names[end]) for end in legs.ends[row])
+    return f"the leg from {origin} to {destination}"
