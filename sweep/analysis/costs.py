@@ -70,7 +70,7 @@ class Efforts(NamedTuple):
     """Expected running times. All but `costs` are tables of [setting, instance]."""
 
     expected: np.ndarray
-    """Without a hit, all that was spent, which is a lower bound."""
+    """Without a hit, all that was spent; but among several instances, what it is ranked by."""
     hits: np.ndarray
     costs: np.ndarray
     """One per run. A cell's mean is its logarithm, and they vary as that does (delta method)."""
@@ -89,7 +89,9 @@ def efforts(spent: np.ndarray, hit: np.ndarray, pairing: Pairing) -> Efforts:
     )
     # An instance that nobody solved says nothing about who is faster.
     costs = (logs.ravel()[pairing.cell] + influence) * (hits.sum(axis=0) > 0)[pairing.stratum]
-    return Efforts(total / np.where(hits > 0, hits, 1.0), hits, costs)
+    is_judged = (hits.sum(axis=0) > 0) & (hits.shape[1] > 1)
+    unsolved = np.where(is_judged, np.exp(logs), total)
+    return Efforts(np.where(hits > 0, divide(total, hits), unsolved), hits, costs)
 
 
 def with_costs(sample: Sample, metric: Metric) -> Sample:

@@ -11,6 +11,7 @@ MOST_REFERENCES = 20
 DIFFERENCES_AT_ONCE = 400_000
 ROUNDING = 1e-12
 OUTLYING = 1e-5
+_SLACK = 1e-6  # so that rounding leaves nothing of a lead that luck explains in full
 CHANCE_ALLOWED = 3
 """Spreads count as unequal as far as they scatter more than this many times what chance gives."""
 SKEW_MARGIN = 2
@@ -36,12 +37,24 @@ class Deficits(NamedTuple):
         return self.low > 0
 
 
+class Luck(NamedTuple):
+    """The part of each mean that chance may have given to all of a setting's units alike.
+
+    Two settings' difference in `suspect` is no evidence, up to the sum of their `most`.
+    """
+
+    suspect: np.ndarray
+    most: np.ndarray
+
+
 class Doubts(NamedTuple):
     """What the costs' own scatter does not show about each setting's mean."""
 
     least_variance: np.ndarray | float = 0.0
     added_variance: np.ndarray | float = 0.0
-    bias: np.ndarray | float = 0.0
+    luck: Luck | None = None
+    tails: tuple[float, float] = (-np.inf, np.inf)
+    """Limits to the skewness of a long tail that a setting may have and not yet have shown."""
 
 
 class _Leads(NamedTuple):
@@ -55,7 +68,7 @@ class _Leads(NamedTuple):
 
     def chances(self) -> np.ndarray:
         """Return one-sided p-values."""
-        sure = self.lead - self.bias
+        sure = self.lead - self.bias * (1 + _SLACK)
         # A difference that never varies has no t statistic; the sign test takes its place.
         chances = np.where((sure > 0) & (self.freedom > 0), 0.5 ** (self.freedom + 1), 1.0)
         tested = (self.error > 0) & (sure > 0)
@@ -69,7 +82,7 @@ class _Leads(NamedTuple):
         """Return how far the truth may lie above the lead (side 1) or below it (side -1)."""
         t = -special.stdtrit(self.freedom, level)
         tail = (side * self.skewness).clip(0)
-        return self.bias + self.error * (t + tail * (2 * t**2 + 1) / 6)
+        return self.bias * (side < 0) + self.error * (t + tail * (2 * t**2 + 1) / 6)
 
 
 def deficits(
@@ -130,12 +143,19 @@ def _leads(
     varies = variance > (ROUNDING * lead) ** 2
     variance[varies], freedom[varies] = _moderated(variance[varies], freedom[varies], len(leaders))
     error = np.sqrt(np.where(varies, variance, 0.0))
-    skewness = _skewness(costs, pairing, alone, leaders)
-    return _Leads(lead, error, freedom, skewness, of_pairs(doubts.bias))
+    skewness = _skewness(costs, pairing, alone, leaders, doubts.tails)
+    bias = np.zeros(lead.shape)
+    if luck := doubts.luck:
+        bias = np.fmin(luck.suspect - luck.suspect[leaders, None], of_pairs(luck.most)).clip(0)
+    return _Leads(lead, error, freedom, skewness, bias)
 
 
 def _skewness(
-    costs: np.ndarray, pairing: Pairing, alone: Estimate, leaders: np.ndarray
+    costs: np.ndarray,
+    pairing: Pairing,
+    alone: Estimate,
+    leaders: np.ndarray,
+    tails: tuple[float, float],
 ) -> np.ndarray:
     """Return the skewness of each pair's mean difference, which is 0 where spreads are equal.
 
@@ -143,7 +163,8 @@ def _skewness(
     So the shape of the costs is taken from all settings, and only their spread from the pair.
     """
     varying = alone.variance > 0
-    if not varying.any():
+    shape = np.clip(alone.skewness[varying].mean(), *tails) if varying.any() else 0.0
+    if not shape:
         return np.zeros((len(leaders), len(varying)))
     distances = estimate(np.abs(costs - pairing.means(costs).ravel()[pairing.cell]), pairing)
     logs = np.log(distances.mean[varying])
@@ -151,7 +172,6 @@ def _skewness(
     real = max(1 - CHANCE_ALLOWED * chance / logs.var(ddof=1), 0) if np.ptp(logs) else 0.0
     spreads = np.zeros(len(varying))
     spreads[varying] = np.exp(real * (logs - logs.max()))
-    shape = alone.skewness[varying].mean()
     # The spread that would mislead is taken at the top of its own interval.
     ahead = spreads[leaders, None] * np.exp(np.sign(shape) * SPREAD_ERRORS * real * np.sqrt(chance))
     contrast = divide(spreads**3 - ahead**3, (spreads**2 + ahead**2) ** 1.5, 0.0)

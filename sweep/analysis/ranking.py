@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from sweep.analysis.contests import contests
-from sweep.analysis.costs import HITS_OF_A_BOUND, USABLE_SHARE, efforts
-from sweep.analysis.elimination import Deficits, Doubts, deficits
+from sweep.analysis.costs import USABLE_SHARE, efforts
 from sweep.analysis.metrics import Metric
-from sweep.analysis.sample import ANY_BUDGET, Rows, RunLength, Sample
-from sweep.analysis.statistics import ERROR_RATE, Pairing, divide, estimate, renumbered
+from sweep.analysis.sample import Rows, RunLength, Sample
+from sweep.analysis.significance import as_ratios, tested
+from sweep.analysis.statistics import Pairing, divide, renumbered
 from sweep.analysis.summaries import Columns, detail_columns, metric_columns
-from sweep.analysis.timing import DRIFT, moves_by_luck
+from sweep.analysis.timing import clock_luck
 
 
 @dataclass(frozen=True)
@@ -91,15 +91,18 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
         divide(pairing.sums((costs - means.ravel()[pairing.cell]) ** 2), pairing.counts - 1, 0.0)
     )
     usable = pairing.means(values["feasible"]).mean(axis=1)
-    order = np.lexsort((-usable, means.mean(axis=1), code != leader))
+    nearness = pairing.known_means(values["gap"]).mean(axis=1)  # decides where nobody hit
+    order = np.lexsort((nearness, -usable, means.mean(axis=1), code != leader))
     best = order[0]
 
-    bias = _clock_bias(values, pairing, spreads, metric, budget)
-    found = _tested(costs, pairing, order, bias, hits)
+    # Under a clock, e times the moves are taken to gain a standard deviation of the result.
+    worth = 1.0 if metric.kind == "effort" else -np.median(spreads, axis=0)
+    luck = clock_luck(values, pairing, metric.is_timed, worth)
+    found = tested(costs, pairing, order, metric, hits, luck)
     # On the restarts that it shares with the leader, an unfinished setting can be ahead.
     found, worse = found._replace(behind=found.behind.clip(0)), found.worse
     if hits is not None:
-        found, worse = _as_ratios(found, values[metric.counts], pairing, order)
+        found, worse = as_ratios(found, values[metric.counts], pairing, order)
     verdict = np.where(worse, "worse", "tied")
     if usable[best]:
         verdict[best] = "best"
@@ -134,78 +137,6 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
 
 def _common(steps: np.ndarray) -> int | None:
     return round(steps[0]) if len(steps) and np.ptp(steps) < 0.5 else None
-
-
-def _clock_bias(
-    values: Columns, pairing: Pairing, spreads: np.ndarray, metric: Metric, budget: RunLength
-) -> np.ndarray:
-    """Return how much of each setting's mean cost may be owed to the clock.
-
-    Moves in proportion e are taken to be worth a standard deviation of the result.
-    """
-    luck = moves_by_luck(values, pairing)
-    if metric.kind != "effort":
-        return (luck * spreads).mean(axis=1)
-    if metric.is_timed:
-        exact = pairing.means(values["priced"] * (1.0 - values["clocked"])) * (budget != ANY_BUDGET)
-        luck = luck + DRIFT * (1 - exact)
-    return luck.mean(axis=1)
-
-
-def _tested(
-    costs: np.ndarray,
-    pairing: Pairing,
-    order: np.ndarray,
-    bias: np.ndarray,
-    hits: np.ndarray | None,
-) -> Deficits:
-    if pairing.generalises:
-        seed_noise = np.nan_to_num(estimate(costs, pairing).variance)
-        return deficits(*pairing.over_instances(costs), order, Doubts(seed_noise, bias=bias))
-    return deficits_here(costs, pairing, order, hits, bias)
-
-
-def deficits_here(
-    costs: np.ndarray,
-    pairing: Pairing,
-    order: np.ndarray,
-    hits: np.ndarray | None,
-    bias: np.ndarray | float = 0.0,
-    error_rate: float = ERROR_RATE,
-) -> Deficits:
-    """Test settings on these very instances. `hits` is given where the costs are efforts."""
-    if hits is None:
-        return deficits(costs, pairing, order, Doubts(bias=bias), error_rate)
-    counted = np.where(hits > 0, hits, HITS_OF_A_BOUND)
-    # Few hits make a logarithm's own error too large to see how few they are. Weighing in the
-    # leader's hits brings the test close to that of the likelihood ratio.
-    gain = (counted[order[0]] / counted).clip(1) ** (0.25 if hits.shape[1] == 1 else 0)
-    means = pairing.means(costs).ravel()[pairing.cell]
-    costs = means + (costs - means) / np.sqrt(gain).ravel()[pairing.cell]
-    unseen = ((hits == 0) & hits.any(axis=0)) / (counted * gain)
-    doubts = Doubts(added_variance=unseen.mean(axis=1) / hits.shape[1], bias=bias)
-    return deficits(costs, pairing, order, doubts, error_rate)
-
-
-def _as_ratios(
-    found: Deficits, hit: np.ndarray, pairing: Pairing, order: np.ndarray
-) -> tuple[Deficits, np.ndarray]:
-    """Undo the logarithm of efforts, and say which settings are worse.
-
-    One that never hit has no ratio. It is worse if it is shown to hit less often than the
-    leaders, or if any that did hit is worse: else the shortest budget would always be tied.
-    """
-    hits = pairing.sums(hit)
-    never, worse = hits.sum(axis=1) == 0, found.worse
-    if never.all():
-        return Deficits(*np.full((3, len(never)), np.nan)), ~never
-    if never.any():
-        rarer = _tested(-hit, pairing, order, np.zeros(len(order)), None).worse
-        worse = worse | never & (rarer | worse[~never].any())
-    # Instances that nobody solved count as no difference, and must not water down the ratio.
-    with np.errstate(over="ignore"):
-        ratios = np.exp(np.array(found) / hits.any(axis=0).mean())
-    return Deficits(*np.where(never, np.nan, ratios)), worse
 
 
 def _counts(sample: Sample, rows: Rows, pairing: Pairing) -> Columns:

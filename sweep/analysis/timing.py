@@ -6,10 +6,13 @@ the next. Neither shows in the scatter of a setting's restarts, so both are deal
 
 import numpy as np
 
+from sweep.analysis.elimination import Luck
 from sweep.analysis.statistics import Pairing, divide, partition
 
-DRIFT = 0.1
-"""How far CPU time may be off for a whole setting, as a logarithm."""
+DRIFT = 0.3
+"""How far CPU time may be off for a whole setting, as a logarithm. A busy neighbour on the same
+core does that."""
+_UNSEEN_DRIFT = 0.1  # the usual drift, for an outside solver, whose moves nobody counts
 _FEWEST_TIMED_ALONE = 8
 
 
@@ -53,14 +56,28 @@ def priced(
     return seconds, is_priced
 
 
-def moves_by_luck(values: dict[str, np.ndarray], pairing: Pairing) -> np.ndarray:
-    """Return for [setting, instance] the logarithm of the moves that a clock may have added or cut.
+def clock_luck(
+    values: dict[str, np.ndarray], pairing: Pairing, is_timed: bool, worth: np.ndarray | float
+) -> Luck | None:
+    """Return what of each setting's cost may be owed to the machine's speed at the time.
 
-    That is how far a setting's moves are from the usual, as far as drift and packing explain it.
+    That is its time per move, or under a clock its number of moves. `worth` is what e times as
+    many moves add to the cost on each instance.
     """
     clocked = pairing.sums(values["clocked"]) > 0
-    if not clocked.any():
-        return np.zeros(pairing.shape)
-    logs = (np.log(pairing.means(values[name]).clip(1)) for name in ("steps_done", "lanes"))
-    moves, lanes = (np.abs(one - np.ma.median(np.ma.masked_invalid(one), 0).data) for one in logs)
-    return clocked * np.fmin(moves, 2 * DRIFT + np.nan_to_num(lanes))
+    if not (is_timed or clocked.any()):
+        return None
+    with np.errstate(divide="ignore", invalid="ignore"):
+        seconds, moves, lanes = (
+            np.log(pairing.known_means(values[name])) for name in ("seconds", "steps_done", "lanes")
+        )
+    if is_timed:
+        suspect = np.where(clocked, seconds, seconds - moves)
+        most = np.full(pairing.shape, DRIFT)
+    else:
+        suspect = worth * moves
+        most = np.where(np.isnan(moves), _UNSEEN_DRIFT, DRIFT) * clocked
+    packing = np.nan_to_num(lanes)
+    most += clocked * np.abs(packing - np.median(packing, axis=0))
+    suspect[np.isinf(suspect)] = np.nan
+    return Luck(suspect.mean(axis=1), (np.abs(worth) * most).mean(axis=1))

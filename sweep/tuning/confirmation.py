@@ -11,7 +11,7 @@ import numpy as np
 
 from sweep.analysis.costs import efforts, median_parts, with_full_effort, with_losses
 from sweep.analysis.objectives import SUMMARY, Objective, successes
-from sweep.analysis.ranking import deficits_here
+from sweep.analysis.significance import tested_here
 from sweep.analysis.statistics import ERROR_RATE, Pairing, divide
 from sweep.analysis.summaries import metric_columns
 from sweep.experiment.instances import Instance
@@ -167,7 +167,9 @@ def paired_gain(runs: Sequence[Sequence[np.ndarray]], objective: Objective) -> F
         costs = divide(costs, costs.std(axis=(0, 2), keepdims=True), 0.0).ravel()
         costs = median_parts(costs, pairing.cell) if objective.metric.kind == "median" else costs
     order = np.array([1, 0])
-    found = deficits_here(costs, pairing, order, hits, error_rate=ERROR_RATE / len(LOOKS))
+    found = tested_here(
+        costs, pairing, order, objective.metric, hits, error_rate=ERROR_RATE / len(LOOKS)
+    )
     return Figure(*(float(part[0]) for part in found))
 
 

@@ -38,12 +38,12 @@ _DETAILS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "feasible": ("feasible", lambda share: percent(share, 2)),
     "failed": ("failed", "{:,}".format),
     "missing": ("missing", "{:,}".format),
-    "unsolved": ("unsolved", "{:,}".format),
     "settings": ("settings", "{:,}".format),
-    "diagnosis": ("diagnosis", str),
     "gap": ("gap", percent),
+    "diagnosis": ("diagnosis", str),
     "lost": ("worse on", str),
     "success": ("hit", lambda share: percent(share, 2)),
+    "unsolved": ("unsolved", "{:,}".format),
     "effect": ("effect", lambda effect: f"{number(round(effect, 1), 1 + (effect >= 1))} σ"),
     "expected_moves": ("moves to hit", compact),
     "time_to_solution": ("99% hit in", duration),
@@ -66,6 +66,8 @@ def write_mean(ranking: Ranking, record: dict[str, Any]) -> Callable[[float | No
     if record["mean"] is None:
         return number
     width = (record["ci_high"] or 0) - (record["ci_low"] or 0)
+    if not width > 0 and record["mean"].is_integer():
+        return lambda value: number(value, 1)
     digits = 2 + math.log10(abs(record["mean"]) / width) if width > 0 and record["mean"] else 6
     return lambda value: number(value, min(max(round(digits), 3), 8))
 

@@ -1,0 +1,74 @@
+"""Fit the comparison with the best to a metric, and to the number of instances."""
+
+import numpy as np
+
+from sweep.analysis.costs import HITS_OF_A_BOUND
+from sweep.analysis.elimination import Deficits, Doubts, Luck, deficits
+from sweep.analysis.metrics import METRICS, Metric
+from sweep.analysis.statistics import ERROR_RATE, Pairing, estimate
+
+_NO_TAIL = (0.0, 0.0)
+# Equal shares have equal spreads, and the logarithm of an effort makes up for rare hits.
+_TAILS = {"share": _NO_TAIL, "effort": (0.0, np.inf)}
+
+
+def tested(
+    costs: np.ndarray,
+    pairing: Pairing,
+    order: np.ndarray,
+    metric: Metric,
+    hits: np.ndarray | None = None,
+    luck: Luck | None = None,
+) -> Deficits:
+    """Test for instances like these if they are many, and otherwise on these alone."""
+    if not pairing.generalises:
+        return tested_here(costs, pairing, order, metric, hits, luck)
+    seed_noise = np.nan_to_num(estimate(costs, pairing).variance)
+    doubts = Doubts(least_variance=seed_noise, luck=luck, tails=_NO_TAIL)
+    return deficits(*pairing.over_instances(costs), order, doubts)
+
+
+def tested_here(
+    costs: np.ndarray,
+    pairing: Pairing,
+    order: np.ndarray,
+    metric: Metric,
+    hits: np.ndarray | None = None,
+    luck: Luck | None = None,
+    error_rate: float = ERROR_RATE,
+) -> Deficits:
+    """Test with the restarts as the random draws. `hits` goes with the costs of `efforts`."""
+    doubts = Doubts(luck=luck, tails=_TAILS.get(metric.kind, Doubts().tails))
+    if hits is not None:
+        counted, instances = np.where(hits > 0, hits, HITS_OF_A_BOUND), hits.shape[1]
+        # Few hits make a logarithm's own error too large to see how few they are. Weighing in
+        # the leader's hits makes up for that, the more the further out in the tail the test is.
+        gain = (counted[order[0]] / counted).clip(1) ** (
+            (0.4 - 0.3 / len(order)) * (instances == 1)
+        )
+        means = pairing.means(costs).ravel()[pairing.cell]
+        costs = means + (costs - means) / np.sqrt(gain).ravel()[pairing.cell]
+        unseen = ((hits == 0) & hits.any(axis=0)) / (counted * gain)
+        doubts = doubts._replace(added_variance=unseen.mean(axis=1) / instances)
+    return deficits(costs, pairing, order, doubts, error_rate)
+
+
+def as_ratios(
+    found: Deficits, hit: np.ndarray, pairing: Pairing, order: np.ndarray
+) -> tuple[Deficits, np.ndarray]:
+    """Undo the logarithm of efforts, and say which settings are worse.
+
+    One that never hit has no ratio. It is worse if it is shown to hit less often than the
+    leaders, or if any that did hit is worse: else the shortest budget would always be tied.
+    """
+    hits = pairing.sums(hit)
+    never, worse = hits.sum(axis=1) == 0, found.worse
+    if never.all():
+        return Deficits(*np.full((3, len(never)), np.nan)), ~never
+    if never.any():
+        rarer = tested(-hit, pairing, order, METRICS["success"]).worse
+        worse = worse | never & (rarer | worse[~never].any())
+    # Instances that nobody solved count as no difference, and must not water down the ratio.
+    with np.errstate(over="ignore"):
+        ratios = np.exp(np.array(found) / hits.any(axis=0).mean())
+    return Deficits(*np.where(never, np.nan, ratios)), worse
