@@ -41,6 +41,14 @@ def _traces(runs: pa.Table, traced: int) -> pa.Table:
     return _table(TRACES, columns | {"acceptance_rate": heat / 3})
 
 
+def _parameters(spec: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {"solver": "anneal", "schedule": "geometric", "t0": "auto"}
+    for key, value in spec.items():
+        parts = value if isinstance(value, dict) else {"kind": value}
+        flat |= {key if name == "kind" else f"{key}.{name}": parts[name] for name in parts}
+    return flat
+
+
 def write_sweep(
     location: str | os.PathLike[str],
     costs: np.ndarray,
@@ -52,7 +60,7 @@ def write_sweep(
     traced: int = 0,
     **per_run: np.ndarray,
 ) -> str:
-    """Write `costs[setting, instance, restart]`, and any other columns of the same shape.
+    """Write `costs[setting, instance, restart]`, and any other columns that broadcast to it.
 
     Setting i has the id and the label "s{i}".
     """
@@ -80,13 +88,17 @@ def write_sweep(
         "status": _text(failed.astype(int), ["ok", "error"]),
         "restart": restart,
         **dict.fromkeys(("budget", "steps", "steps_done"), steps),
-        **dict.fromkeys(("best", "final"), best),
+        **dict.fromkeys(("best", "final", "score"), best),
+        "parameters": _text(setting, [json.dumps(_parameters(spec)) for spec in specs]),
+        "size": np.full(len(best), 10),
+        "lanes": np.ones(len(best), int),
         "target": np.full(len(best), aim),
         "gap": gap,
         "hit_step": np.where(gap <= 0, steps // 2, np.nan),
         "seconds": steps * 1e-6,
     }
-    runs = _table(RUNS, columns | {name: values[present] for name, values in per_run.items()})
+    columns |= {name: np.broadcast_to(one, costs.shape)[present] for name, one in per_run.items()}
+    runs = _table(RUNS, columns | {"feasible": ~np.isnan(columns["score"])})
 
     folder = Folder(location)
     for number, start in enumerate(range(0, len(runs), MAX_RUNS)):
@@ -106,3 +118,25 @@ def write_sweep(
     counts = {"done": int((~failed).sum()), "failed": int(failed.sum()), "planned": costs.size}
     folder.write_json(layout.STATUS, {"state": "finished", "updated": 0.0} | counts)
     return folder.location
+
+
+def write_scaling(
+    location: str | os.PathLike[str],
+    sizes: np.ndarray,
+    hardness: Sequence[float],
+    budgets: np.ndarray,
+    instances: int = 10,
+    seed: int = 0,
+) -> str:
+    """Write a sweep whose median time to solution at the best budget is proportional to `hardness`.
+
+    Instances of a size scatter lognormally around it. The chance of a hit depends only on the
+    budget over that, and is best used at a ratio of 1.
+    """
+    rng = np.random.default_rng(seed)
+    own = np.repeat(hardness, instances) * rng.lognormal(0, 0.2, len(sizes) * instances)
+    chance = 1 - np.exp(-np.minimum((ratio := budgets[:, None] / own) ** 2, np.sqrt(ratio)))
+    missed = rng.random((*chance.shape, 100)) >= chance[..., None]
+    specs = [{"steps": int(budget)} for budget in budgets]
+    size = np.repeat(sizes, instances)[:, None]
+    return write_sweep(location, missed * 1.0, specs=specs, target=0.0, size=size)

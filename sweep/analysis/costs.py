@@ -97,7 +97,7 @@ def efforts(spent: np.ndarray, hit: np.ndarray, pairing: Pairing) -> Efforts:
 def with_costs(sample: Sample, metric: Metric) -> Sample:
     """Add each run's `value` under the metric, which is NaN if it has none, and its `cost`.
 
-    An effort's cost is what the run spent, since only a whole cell has an expected running time.
+    Only a whole cell has a median or an expected running time, so a ranking takes those from here.
     """
     runs, signs = sample.runs, sample.signs[sample.runs.instance]
     values = runs.values
@@ -115,7 +115,4 @@ def with_costs(sample: Sample, metric: Metric) -> Sample:
     else:
         value = np.where(values["feasible"] > 0, value, np.nan)
         cost = with_losses(signs * value if metric.in_problem_units else value, contest)
-    if metric.kind == "median":
-        cell = runs.setting * len(sample.instances) + runs.instance
-        value, cost = median_parts(value, cell), median_parts(cost, cell)
     return replace(sample, runs=replace(runs, values=values | {"value": value, "cost": cost}))

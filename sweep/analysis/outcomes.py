@@ -21,8 +21,7 @@ def outcomes(table: pa.Table, tolerances: Mapping[str, float]) -> dict[str, np.n
     `failed` and `feasible` are 0 or 1. A restart that failed or is infeasible has no score and no
     gap, and did not hit. `tolerances` has the largest gap that is a hit on each instance.
     """
-    best, gap = numbers(table, "best"), numbers(table, "gap")
-    score = numbers(table, "score") if "score" in table.column_names else best
+    best, score, gap = (numbers(table, name) for name in ("best", "score", "gap"))
     failed = ~(equals(table, "status", "ok") & ~np.isinf(best))
     feasible = ~failed & np.isfinite(score)
     hit_step, steps_done = numbers(table, "hit_step"), numbers(table, "steps_done")

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from sweep.analysis.contests import contests
-from sweep.analysis.costs import USABLE_SHARE, efforts
+from sweep.analysis.costs import USABLE_SHARE, efforts, median_parts
 from sweep.analysis.metrics import Metric
 from sweep.analysis.sample import Rows, RunLength, Sample
 from sweep.analysis.significance import as_ratios, tested
@@ -82,6 +82,9 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
     budget = sample.budgets[sample.settings["budget"][code[0]]]
     values, targets = rows.values, sample.targets[instances]
 
+    if metric.kind == "median":
+        parts = {name: median_parts(values[name], pairing.cell) for name in ("value", "cost")}
+        values = values | parts
     own, cells = metric_columns(values, pairing, metric)
     costs, hits = values["cost"], None
     if metric.kind == "effort":

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 BUDGET_COLUMNS = {"steps": "budget", "sweeps": "sweeps", "duration": "duration"}
 """The keys that give a budget, and the column that holds each as it was asked for."""
 
-_PER_SETTING = ("setting_id", "setting", "setting_spec", "schedule", "t0_method")
+_PER_SETTING = ("setting_id", "setting", "setting_spec")
 _NUMBERS = ("seconds", "lanes", "steps", "t0", "t_final")
 _OTHERS = ("restart", "phase", "size", "max_seconds", "parameters", "stop_reason")
 
@@ -141,9 +141,7 @@ def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
     """Read a sweep once, with any further numbers. Of a tuning, only its confirmation counts."""
     per_run = (*_NUMBERS, *per_run)
     names = (*OUTCOME_COLUMNS, *per_run, *_PER_SETTING, *_OTHERS, *BUDGET_COLUMNS.values())
-    from sweep.analysis.format1 import read
-
-    table = read(results, list(dict.fromkeys(names)))
+    table = results.read(list(dict.fromkeys(names)))
     confirming = equals(table, "phase", "confirm")
     fair = confirming if confirming.any() else np.ones(len(table), dtype=bool)
     setting, setting_rows = alphabetical(table, "setting_id", np.flatnonzero(fair))
@@ -158,7 +156,7 @@ def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
     )
     values["stopped"] = equals(table, "stop_reason", "target")
     if np.isnan(values["lanes"]).any():
-        counted = shared_timings(values["seconds"])
+        counted = shared_timings(values["seconds"], instance)
         values["lanes"] = np.where(np.isnan(values["lanes"]), counted, values["lanes"])
     values["parameters"], parameters = codes(table, "parameters")
     budget, budgets = _budgets(table, setting_rows)

@@ -16,10 +16,13 @@ _UNSEEN_DRIFT = 0.1  # the usual drift, for an outside solver, whose moves nobod
 _FEWEST_TIMED_ALONE = 8
 
 
-def shared_timings(seconds: np.ndarray) -> np.ndarray:
+def shared_timings(seconds: np.ndarray, instance: np.ndarray) -> np.ndarray:
     """Count the adjacent rows with the very same timing, for folders that store no `lanes`."""
     group = np.cumsum(np.diff(seconds, prepend=np.nan) != 0) - 1
-    return np.bincount(group)[group].astype(float)
+    counts = np.bincount(group)[group]
+    # Two restarts alone can take the same time by chance, but not most of an instance's.
+    has_lanes = 2 * np.bincount(instance, counts > 1) > np.bincount(instance)
+    return np.where(has_lanes[instance], counts, 1.0)
 
 
 def priced(

@@ -16,9 +16,7 @@ from sweep.experiment.plan import identify
 from sweep.store.ledger import KEY_COLUMNS, stretches
 from sweep.verdict.recommendation import BLOCK, PLAYOFF_START
 
-COLUMNS = list(
-    dict.fromkeys([*KEY_COLUMNS, *(name for name in OUTCOME_COLUMNS if name != "score")])
-)
+COLUMNS = list(dict.fromkeys([*KEY_COLUMNS, *OUTCOME_COLUMNS]))
 
 _ORDERED, _PRESENT = 1, 2
 Key = tuple[str, ...]

@@ -13,7 +13,9 @@ def worse(costs):
     return deficits(np.ravel(costs), Pairing.full(len(costs), 1, len(costs[0]))).worse
 
 
-@pytest.mark.parametrize("noise", ["normal", "lognormal", "shared seeds", "unequal spreads"])
+@pytest.mark.parametrize(
+    "noise", ["normal", "lognormal", "shared seeds", "unequal spreads", "unequal, skewed"]
+)
 def test_equal_settings_are_rarely_called_worse(noise):
     assert false_alarms(NOISES[noise], settings=20, restarts=32, sweeps=600) <= 0.05
 

@@ -3,7 +3,9 @@ import itertools
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import mstats
 
+from sweep.analysis.costs import median_parts
 from sweep.analysis.statistics import (
     Pairing,
     estimate,
@@ -69,3 +71,10 @@ def test_expected_best_matches_every_subset(draws):
     costs = np.random.default_rng(0).normal(size=7)
     truth = np.mean([min(subset) for subset in itertools.combinations(costs, draws)])
     assert expected_best(costs, draws) == pytest.approx(truth)
+
+
+def test_median_parts_are_the_jackknife_of_harrell_and_davis():
+    costs = np.random.default_rng(0).lognormal(size=15)
+    without = np.array([mstats.hdquantiles(np.delete(costs, i), 0.5)[0] for i in range(15)])
+    expected = mstats.hdquantiles(costs, 0.5)[0] + 14 * (without.mean() - without)
+    assert median_parts(costs, np.zeros(15, int)) == pytest.approx(expected)

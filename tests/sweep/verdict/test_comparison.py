@@ -6,17 +6,9 @@ import pytest
 from benchmarks.synthetic import ABSENT, FAILED, STEPS, write_sweep
 from solvers.errors import InputError
 from sweep import compare
+from tests.sweep.verdict.sweeps import costs, verdicts
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-
-
-def costs(means, instances=1, restarts=32, seed=0):
-    noise = np.random.default_rng(seed).normal(size=(len(means), instances, restarts))
-    return 100 + noise + np.reshape(means, (-1, 1, 1))
-
-
-def verdicts(comparison):
-    return dict(zip(comparison.table["setting"], comparison.table["verdict"], strict=True))
 
 
 def test_settings_come_best_first_with_their_means(tmp_path):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 
@@ -57,6 +58,30 @@ def test_names_stay_text_in_markdown(hostile):
     html = MarkdownIt("commonmark").enable("table").render(printed(hostile, "--markdown"))
     assert "<script>" not in html and "&lt;script&gt;" in html
     assert ">[red]a|b[/blue]</td>" in html
+
+
+def test_names_stay_text_in_latex(tmp_path):
+    names = [r"\input{x}", "50% a_b & #1 $^~", "[é]", "*α日\n"]
+    write_sweep(tmp_path, COSTS, instances=names, setting=np.reshape(names, (-1, 1, 1)))
+    tables = printed(str(tmp_path), "--latex")
+    assert tables.isascii() and r"\input" not in tables and r"50\% a\_b \& \#1" in tables
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_without_a_package(tmp_path):
+    names = [chr(code) * 2 for code in [*range(1, 384), *range(0x391, 0x3CA), 0x65E5]]
+    costs = np.random.default_rng(0).normal(size=(len(names), 2, 4))
+    labels = np.reshape(names, (-1, 1, 1))
+    write_sweep(tmp_path, costs, instances=HOSTILE[2:], setting=labels, target=-1.0)
+    tables = "".join(
+        printed(str(tmp_path), "--latex", *options)
+        for options in ([], ["--metric", "time"], ["--scaling"])
+    )
+    document = rf"\documentclass{{article}}\begin{{document}}{tables}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document)
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout[-2000:]
 
 
 @pytest.mark.parametrize("width", [60, 80, 200])
