@@ -75,7 +75,8 @@ def write_sweep(
     failed = costs[present] == FAILED
     best = np.where(failed, np.nan, costs[present])
     aim = np.nan if target is None else target
-    gap = (best - aim) * (1 if sense == "min" else -1) / (abs(aim) or 1)
+    score = np.broadcast_to(per_run["score"], costs.shape)[present] if "score" in per_run else best
+    gap = (score - aim) * (1 if sense == "min" else -1) / (abs(aim) or 1)
     schedules = [spec.get("schedule", "geometric") for spec in specs]
     steps = np.array([spec.get("steps", STEPS) for spec in specs])[setting]
     columns = {

@@ -1,6 +1,5 @@
 """What a stored row says of its restart, as both comparing and tuning understand it."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,42 +7,30 @@ import pyarrow as pa
 
 from sweep.analysis.columns import codes, equals, numbers
 
-OUTCOME_COLUMNS = (
-    *("instance", "sense", "status", "target", "best", "score", "gap"),
-    *("hit_step", "best_step", "steps_done"),
-)
-_ROUNDING = 1e-9
+OUTCOME_COLUMNS = ("instance", "sense", "status", "best", "score", "gap", "hit_step", "steps_done")
 
 
-def outcomes(table: pa.Table, tolerances: Mapping[str, float]) -> dict[str, np.ndarray]:
+def outcomes(table: pa.Table, hit_scores: Mapping[str, float | None]) -> dict[str, np.ndarray]:
     """Return each restart's `score`, `gap`, `hit`, and the `moves` up to a hit or the end.
 
     `failed` and `feasible` are 0 or 1. A restart that failed or is infeasible has no score and no
-    gap, and did not hit. `tolerances` has the largest gap that is a hit on each instance.
+    gap, and did not hit. `hit_scores` has each instance's worst score that is a hit.
     """
     best, score, gap = (numbers(table, name) for name in ("best", "score", "gap"))
-    failed = ~(equals(table, "status", "ok") & ~np.isinf(best))
+    failed = ~equals(table, "status", "ok") | np.isinf(best)
     feasible = ~failed & np.isfinite(score)
     hit_step, steps_done = numbers(table, "hit_step"), numbers(table, "steps_done")
-    hit = ~np.isnan(hit_step)
-    # The annealer knows when its cost reached the target, which says nothing of another score.
-    judged_here = feasible & ((score != best) | np.isnan(steps_done))
-    if judged_here.any():
+    hit = feasible & ~np.isnan(hit_step)
+    # An outside solver has no steps, so only its result shows a hit.
+    if (outside := feasible & np.isnan(steps_done)).any():
         position, names = codes(table, "instance")
-        allowed = np.array([tolerances.get(name, 0.0) for name in names])
-        target = numbers(table, "target")
-        own = np.where(equals(table, "sense", "max"), target - score, score - target)
-        own /= np.where(target == 0, 1.0, np.abs(target))
-        own[(np.abs(own) <= _ROUNDING) & (target != 0)] = 0.0
-        gap = np.where(judged_here, own, gap)
-        hit = np.where(judged_here, own <= allowed[position], hit)
-        hit_step = np.where(judged_here, numbers(table, "best_step"), hit_step)
-    hit &= feasible
+        needed = np.array([hit_scores.get(name) for name in names], dtype=float)[position]
+        hit |= outside & np.where(equals(table, "sense", "max"), score >= needed, score <= needed)
     return {
-        "score": np.where(feasible, score, math.nan),
-        "gap": np.where(feasible, gap, math.nan),
+        "score": np.where(feasible, score, np.nan),
+        "gap": np.where(feasible, gap, np.nan),
         "hit": hit.astype(float),
-        "moves": np.where(hit, np.fmin(hit_step, steps_done), steps_done),
+        "moves": np.where(hit, hit_step, steps_done),
         "steps_done": steps_done,
         "best": best,
         "failed": failed.astype(float),

@@ -23,7 +23,7 @@ BUDGET_COLUMNS = {"steps": "budget", "sweeps": "sweeps", "duration": "duration"}
 
 _PER_SETTING = ("setting_id", "setting", "setting_spec")
 _NUMBERS = ("seconds", "lanes", "steps", "t0", "t_final")
-_OTHERS = ("restart", "phase", "size", "max_seconds", "parameters", "stop_reason")
+_OTHERS = ("restart", "target", "phase", "size", "max_seconds", "parameters", "stop_reason")
 
 
 class RunLength(NamedTuple):
@@ -150,7 +150,7 @@ def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
 
     values = {name: numbers(table, name) for name in per_run}
     described = results.manifest["instances"].items()
-    values |= outcomes(table, {name: one.get("tolerance") or 0.0 for name, one in described})
+    values |= outcomes(table, {name: one.get("hit_score") for name, one in described})
     values["clocked"] = ~np.isnan(
         np.fmax(*(numbers(table, n) for n in ("duration", "max_seconds")))
     )

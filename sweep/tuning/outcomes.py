@@ -63,7 +63,9 @@ class _Page:
 class Book:
     def __init__(self, instances: Mapping[str, Instance], traces: int) -> None:
         self._instances, self._traces = instances, traces
-        self._tolerances = {name: one.problem.tolerance for name, one in instances.items()}
+        self._hit_scores = {
+            name: one.problem.sign * one.problem.hit_cost for name, one in instances.items()
+        }
         sorts: dict[str, list[str]] = defaultdict(list)
         for name, instance in instances.items():
             sorts[repr(instance.problem.moves)].append(name)
@@ -85,7 +87,7 @@ class Book:
 
     def record(self, table: pa.Table) -> None:
         """Take in rows that have at least `COLUMNS`."""
-        found, runs = outcomes(table, self._tolerances), np.zeros(len(table), RUN)
+        found, runs = outcomes(table, self._hit_scores), np.zeros(len(table), RUN)
         runs["cost"], runs["hit"], runs["spent"] = found["score"], found["hit"], found["moves"]
         runs["infeasible"] = found["feasible"] + found["failed"] == 0
         first = 0

@@ -115,7 +115,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def _families(sample: Sample) -> np.ndarray:
+def families(sample: Sample) -> np.ndarray:
     """Give one code to the settings that differ only in the amount of their budget."""
     keys = []
     for text, budget in zip(
@@ -134,7 +134,7 @@ def _rows(sample: Sample, metric: Metric) -> dict[str, list[Row]]:
     settings, chance = sample.settings, np.random.default_rng(0)
     budget, size = settings["budget"][cells["code"]], sample.sizes[cells["instance"]].astype(int)
 
-    for members in partition(_families(sample)[cells["code"]]):
+    for members in partition(families(sample)[cells["code"]]):
         members = members[np.argsort(budget[members], kind="stable")]
         family = {
             "setting": without_budget(settings["setting"][cells["code"][members[0]]]),

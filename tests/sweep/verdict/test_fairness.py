@@ -103,6 +103,7 @@ def test_many_uneven_instances_give_intervals_that_tell(tmp_path):
     assert (table["behind_high"] - table["behind_low"]).max() < 0.2
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
 def test_each_instance_has_its_own_default_move(tmp_path):
     spec = {
         "restarts": 4,

@@ -91,6 +91,15 @@ def diagonal(problem, seed, budget):
     return np.eye(4, dtype=int).ravel()
 
 
+def test_an_outside_solver_hits_by_its_result(tmp_path):
+    problem = {"kind": "python", "object": assignment, "args": {"penalty": 20}, "score": price}
+    targets = {"met": int(PRICES.trace()), "missed": int(PRICES.trace()) - 1}
+    problems = [problem | {"name": name, "target": target} for name, target in targets.items()]
+    spec = {"restarts": 2, "problem": problems, "settings": {"solver": diagonal}}
+    comparison = compare(sweep.run(spec, tmp_path, workers=0, progress=False))
+    assert [comparison.on(name).table["success"][0] for name in targets] == [1, 0]
+
+
 def test_real_penalties_and_an_outside_solver_are_ranked_by_score(tmp_path):
     optimum = min(PRICES[range(4), jobs].sum() for jobs in itertools.permutations(range(4)))
     problem = {"kind": "python", "object": assignment, "args": {"penalty": 20}, "score": price}
