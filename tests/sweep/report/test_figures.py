@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -68,3 +70,37 @@ def test_a_tuning_shows_its_search(tmp_path):
     sweep.tune(spec, tmp_path, workers=0, progress=False)
     assert {"ranking", "history"} <= sweep.figures(tmp_path).keys()
     assert "<h2>Tuning</h2>" in sweep.write_report(tmp_path, tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("metric", ["best", "moves"])
+def test_the_intervals_are_those_that_the_verdicts_rest_on(tmp_path, metric):
+    chances = np.array([0.8, 0.75, 0.6, 0.4])[:, None, None]
+    costs = 100.0 + (np.random.default_rng(0).random((4, 1, 100)) > chances)
+    folder = write_sweep(tmp_path, costs, target=100)
+    table = sweep.compare(folder, metric=metric).table
+    figure = sweep.figures(folder, metric, only="ranking")["ranking"]
+    assert {"tied", "worse"} <= set(table["verdict"])
+    for row in table[1:].itertuples():
+        bar, dot = (trace for trace in figure.data if trace.name == row.setting)
+        assert [*bar.x, *dot.x] == pytest.approx([row.behind_low, row.behind_high, row.behind])
+        assert (bar.x[0] > figure.layout.shapes[0].x0) == (row.verdict == "worse")
+        assert (dot.marker.symbol == "circle-open") == (row.verdict == "worse")
+
+
+def test_figures_and_settings_can_be_chosen_past_the_usual(tmp_path):
+    costs = 100 + np.random.default_rng(0).random((20, 14, 2))
+    folder = write_sweep(tmp_path, costs, instances=[f"i[{i:02}]" for i in range(14)], traced=1)
+    found = sweep.figures(folder, only=["convergence/i[13]", "temperature"], settings=["s7", "s19"])
+    assert len(found) == 1 + 14
+    assert {trace.name for trace in found["convergence/i[13]"].data} == {"s7", "s19"}
+
+
+@pytest.mark.parametrize("name", ["format1", "format1-grid", "format1-tuning"])
+def test_a_folder_of_format_1_gets_every_instances_figures(name):
+    results = sweep.load(Path(__file__).parents[1] / "store" / name)
+    expected = {
+        f"{kind}/{i}"
+        for kind in ("convergence", "distributions")
+        for i in results.manifest["instances"]
+    }
+    assert expected <= sweep.figures(results).keys()
