@@ -18,8 +18,7 @@ from sweep.report.style import DASHES, Pen
 from sweep.results import Results, load
 from sweep.store.folder import Folder
 from sweep.verdict.comparison import compare
-from sweep.verdict.scaling import Scaling, has_scaling, scaling_of
-from sweep.verdict.scaling import families as families
+from sweep.verdict.scaling import Scaling, families, has_scaling, scaling_of
 from sweep.verdict.wording import ranking_name, short_label
 
 NO_TRACES = Traces([], np.zeros(0, dtype=int), {})

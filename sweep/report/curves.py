@@ -40,7 +40,7 @@ def convergence(traced: Traced, outside: list[Featured], shortfall: Shortfall, n
         lines.append(setting.line(steps, median))
     end = max(np.nanmax(curves["step"]) for _, curves in traced)
     for setting, level in zip(outside, np.maximum(levels, floor), strict=True):
-        lines.append(setting.line([0, end], [level, level]))
+        lines.append(setting.line([0, end], np.full(2, level)))
     caption = "The best value so far: the median of the traced restarts and, for a few settings, "
     caption += "their middle half."
     caption += " A level line is the median result of an outside solver." * bool(outside)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from sweep.report.style import INK, PALETTE, figure, plain
+from sweep.report.chart import Chart
+from sweep.report.style import INK, PALETTE, inert, titled
 from sweep.results import Results
 
 LARGEST_DRAWN = 20_000
@@ -37,7 +38,7 @@ def _tour(solution: list[Any], problem: Any) -> Drawing | None:
             "angleref": "previous",
             "size": 11 if len(order) <= 200 else 5,
         }
-    labels = [plain(names[city]) if names else f"city {city}" for city in closed] if few else None
+    labels = [inert(names[city]) if names else f"city {city}" for city in closed] if few else None
     line = go.Scatter(
         x=x,
         y=y,
@@ -106,10 +107,10 @@ def _bits(values: np.ndarray) -> Drawing:
 
 def _points(values: np.ndarray, what: str, x_title: str, y_title: str) -> Drawing:
     dots = go.Scatter(y=values, mode="markers", marker={"color": PALETTE[0], "size": 7})
-    return what, [dots], {"xaxis": {"title": x_title}, "yaxis": {"title": y_title}}
+    return what, [dots], {"xaxis": titled(x_title), "yaxis": titled(y_title)}
 
 
-def solution(results: Results, best: dict[str, Any], found_by: str) -> go.Figure | None:
+def solution(results: Results, best: dict[str, Any], found_by: str) -> Chart | None:
     """Draw an entry of `results.best()`, if its kind of problem has a picture."""
     instance = results.manifest["instances"][best["instance"]]
     kind = instance["kind"]
@@ -129,11 +130,9 @@ def solution(results: Results, best: dict[str, Any], found_by: str) -> go.Figure
         what, traces, layout = _points(np.array(values), "point", "coordinate", "value")
     else:
         return None
-    return figure(
+    return Chart(
         f"Best {what}: {best['best']:,.10g}",
-        f"Found by restart {best['restart']} of {plain(found_by)}.",
+        f"Found by restart {best['restart']} of {found_by}.",
         traces,
-        showlegend=False,
-        height=394,
-        **layout,
+        layout | {"showlegend": False, "height": 380},
     )

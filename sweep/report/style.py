@@ -117,12 +117,3 @@ def labelled_rows(labels: dict[str, str]) -> dict[str, Any]:
             for row, (key, label) in enumerate(labels.items())
         ],
     }
-
-
-plain = inert
-
-
-def figure(title: str, caption: str, traces: list[Any], **layout: Any) -> Any:
-    from sweep.report.chart import Chart
-
-    return Chart(html.unescape(title), html.unescape(caption), traces, layout)
