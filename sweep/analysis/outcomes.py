@@ -25,7 +25,8 @@ def outcomes(table: pa.Table, hit_scores: Mapping[str, float | None]) -> dict[st
     if (outside := feasible & np.isnan(steps_done)).any():
         position, names = codes(table, "instance")
         needed = np.array([hit_scores.get(name) for name in names], dtype=float)[position]
-        hit |= outside & np.where(equals(table, "sense", "max"), score >= needed, score <= needed)
+        is_near = np.where(equals(table, "sense", "max"), score >= needed, score <= needed)
+        hit |= outside & (is_near | (gap <= 0))
     return {
         "score": np.where(feasible, score, np.nan),
         "gap": np.where(feasible, gap, np.nan),
