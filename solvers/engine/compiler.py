@@ -92,7 +92,18 @@ def _marked(value: Any) -> bool:
 
 @cache
 def _method(cls: type, name: str) -> Any:
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **INLINED)(getattr(cls, name))
+    method = getattr(cls, name)
+    options = {**INLINED, **getattr(method, "jit_options", {})}
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(method)
+
+
+def uncounted(method: F) -> F:
+    """Compile a method, and all that it calls, without reference counts, which is much quicker.
+
+    It can then neither make an array nor return one.
+    """
+    method.jit_options = {"_nrt": False}  # type: ignore[attr-defined]
+    return method
 
 
 @cache

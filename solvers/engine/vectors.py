@@ -102,6 +102,7 @@ _arithmetic(operator.sub, "sub", "fsub")
 _arithmetic(operator.mul, "mul", "fmul")
 _arithmetic(operator.truediv, "", "fdiv")
 _arithmetic(operator.and_, "and_")
+_arithmetic(operator.or_, "or_")
 _arithmetic(operator.xor, "xor")
 _arithmetic(operator.rshift, "ashr", unsigned="lshr")
 _comparison(operator.lt, "<")
@@ -222,19 +223,15 @@ def first_lane(typing: Any, mask: Any) -> Any:
 
 @intrinsic
 def convert(typing: Any, vector: Any, element: Any) -> Any:
-    """Resize signed integers, narrow floats, or convert between the two, rounding down."""
+    """Resize signed integers, or narrow floats."""
     kind = Vector(element.dtype, vector.width)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value, wanted = arguments[0], context.get_value_type(kind)
-        if vector.is_float and kind.is_float:
-            return builder.fptrunc(value, wanted)
         if vector.is_float:
-            lanes = f"v{vector.width}" if vector.width > 1 else ""
-            floor = _call(builder, f"llvm.floor.{lanes}f{vector.dtype.bitwidth}", value)
-            return builder.fptosi(floor, wanted)
-        if kind.is_float:
-            return builder.sitofp(value, wanted)
+            return builder.fptrunc(value, wanted)
+        if kind == vector:
+            return value
         grows = kind.dtype.bitwidth > vector.dtype.bitwidth
         return (builder.sext if grows else builder.trunc)(value, wanted)
 
@@ -242,14 +239,52 @@ def convert(typing: Any, vector: Any, element: Any) -> Any:
 
 
 @intrinsic
-def view(typing: Any, vector: Any, element: Any) -> Any:
-    """The same bits as another type of the same size."""
-    kind = Vector(element.dtype, vector.width)
+def floored(typing: Any, vector: Any, element: Any) -> Any:
+    """Round float32 down to signed integers, as far as these reach.
+
+    For integers of under 32 bits, which are clamped for free, the floats must be within ±2^31.
+    """
+    kind, bits = Vector(element.dtype, vector.width), element.dtype.bitwidth
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(kind))
+        def clamped(value: Any, compare: Any, lowest: float, highest: float) -> Any:
+            for symbol, bound in (("<", highest), (">", lowest)):
+                bounds = value.type(bound if vector.width == 1 else [bound] * vector.width)
+                value = builder.select(compare(symbol, value, bounds), value, bounds)
+            return value
+
+        lanes = f"v{vector.width}" if vector.width > 1 else ""
+        value, wanted = (
+            _call(builder, f"llvm.floor.{lanes}f32", arguments[0]),
+            context.get_value_type(kind),
+        )
+        edge = 1 << (bits - 1)
+        if bits >= 32:
+            return builder.fptosi(
+                clamped(value, builder.fcmp_ordered, -edge, edge * (1 - 2**-24)), wanted
+            )
+        value = builder.fptosi(value, _several(ir.IntType(32), vector.width))
+        return builder.trunc(clamped(value, builder.icmp_signed, -edge, edge - 1), wanted)
 
     return kind(vector, element), generate
+
+
+def _recast(kind: Vector) -> Callable[..., Any]:
+    return lambda context, builder, _, arguments: builder.bitcast(
+        arguments[0], context.get_value_type(kind)
+    )
+
+
+@intrinsic
+def paired(typing: Any, vector: Any) -> Any:
+    """The same bits, with each two lanes of 8 as one of 16. Wider lanes stay as they are."""
+    kind = Vector(types.int16, vector.width // 2) if vector.dtype.bitwidth == 8 else vector
+    return kind(vector), _recast(kind)
+
+
+@intrinsic
+def unpaired(typing: Any, vector: Any, like: Any) -> Any:
+    return like(vector, like), _recast(like)
 
 
 @intrinsic
@@ -272,6 +307,15 @@ def bit_width(typing: Any, value: Any) -> Any:
     """The bits of an integer's type, or 1 for a bool: a constant that can serve as a width."""
     width = getattr(value, "bitwidth", 1)
     return types.literal(width)(value), lambda *_: _MASK(width)
+
+
+@intrinsic(prefer_literal=True)
+def at_most(typing: Any, width: Any, limit: Any) -> Any:
+    """The smaller of two constants, as a constant."""
+    if not (isinstance(width, types.IntegerLiteral) and isinstance(limit, types.IntegerLiteral)):
+        return None
+    smaller = min(width.literal_value, limit.literal_value)
+    return types.literal(smaller)(width, limit), lambda *_: _MASK(smaller)
 
 
 @inlined

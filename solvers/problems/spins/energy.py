@@ -22,14 +22,15 @@ class Energy(NamedTuple):
     off: float
     offset: float
 
-    def of(self, bits: np.ndarray, zeros: Any) -> Any:
-        """The cost in each lane, given a mask for each spin and a vector of float zeros."""
+    def of(self, bits: np.ndarray, lane: int, zeros: Any) -> Any:
+        """The costs from `lane` on, given a mask for each spin and a vector of float zeros."""
         cost = zeros
         for term in range(len(self.values)):
             row, column, value = self.rows[term], self.columns[term], self.values[term]
             differ = self.by_parity and row != column
             on = bits[row] ^ bits[column] if differ else bits[row] & bits[column]
-            cost = cost + value * where(on, zeros + self.on, zeros + self.off)
+            mask = np.uint64(on) >> np.uint64(lane)
+            cost = cost + where(mask, zeros + value * self.on, value * self.off)
         return cost + self.offset
 
     def cost(self, bits: np.ndarray) -> float:

@@ -1,18 +1,23 @@
-"""Picks the fastest way to run an instance. All ways give the same results."""
+"""Picks the fastest way to run an instance, and builds its engine. All give the same results."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.problems.spins.couplings import Couplings, couplings_of
+from solvers.engine.vectors import aligned_zeros
+from solvers.problems.spins.couplings import BURST, Couplings, couplings_of
 from solvers.problems.spins.energy import Energy
-from solvers.problems.spins.lanes import Lanes
-from solvers.problems.spins.limits import SLOTS
+from solvers.problems.spins.fields import LIST_BLOCK, Lists, Row, Window
+from solvers.problems.spins.lanes import Lanes, Spins
+from solvers.problems.spins.limits import limits_for
+from solvers.problems.spins.scores import Scores
 
 _MOST_LANE_BYTES = 1 << 28
-# Fewer would gain too little to pay for compiling a second kernel.
-_FEWEST_SIDE_BY_SIDE = 9
+#: Fewer restarts would gain too little to pay for compiling a second kernel.
+FEWEST_SIDE_BY_SIDE = 9
+# Smaller models gain too little from rows to pay for their kernel.
+_SMALLEST_IN_ROWS = 48
 
 
 class Layout(NamedTuple):
@@ -25,41 +30,114 @@ class Layouts:
 
     def __init__(self, energy: Energy) -> None:
         self.energy = energy
-        self._laid_out: dict[Layout, Couplings] = {}
+        self._weights: dict[Layout, Any] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Energy]]:
         return Layouts, (self.energy,)
 
     @cached_property
     def couplings(self) -> Couplings:
-        couplings = couplings_of(self.energy)
-        return couplings.as_type(couplings.narrowest_type())
+        return couplings_of(self.energy)
 
     @property
     def most_lanes(self) -> int:
-        return self.fastest(SLOTS).lanes
+        return self.fastest(64).lanes
 
     def fastest(self, restarts: int) -> Layout:
+        """The rules are fitted to timings with vectors of 256 bits."""
         size, weights = self.energy.size, self.couplings.weights
         degree, field_bytes = len(weights) / size, weights.itemsize
-        count = min(restarts, SLOTS)
-        # Nanoseconds for an attempt in each of the restarts, fitted to timings with AVX-512.
-        times = {
-            Layout(1, False): count * (4.7 + 0.05 * degree),
-            Layout(1, True): count * (3.5 + 0.003 * size * max(4, field_bytes)),
-        }
-        if count >= _FEWEST_SIDE_BY_SIDE and size * SLOTS * field_bytes <= _MOST_LANE_BYTES:
-            times[Layout(SLOTS, False)] = 28 + field_bytes * (3 + 0.38 * degree)
-            times[Layout(SLOTS, True)] = 65 + 9 * field_bytes + size * (0.1 + 0.04 * field_bytes)
-        return min(times, key=times.__getitem__)
+        # With wide fields, 64 lanes take twice as long as 32, and twice the room in the cache.
+        for lanes in (64, 32) if restarts > 32 and field_bytes <= 2 else (32,):
+            if restarts >= FEWEST_SIDE_BY_SIDE and size * lanes * field_bytes <= _MOST_LANE_BYTES:
+                return Layout(lanes, degree > 90 + 0.3 * size)
+        return Layout(1, _SMALLEST_IN_ROWS <= size < 24 * degree / max(4, field_bytes))
 
     def engine(self, layout: Layout, given: np.ndarray) -> Lanes:
-        if layout not in self._laid_out:
-            couplings = self.couplings
-            if layout.lanes == 1:  # narrower fields would gain little, and each is another kernel
-                couplings = couplings.as_type(np.promote_types(couplings.weights.dtype, np.int32))
-            self._laid_out[layout] = couplings.as_rows() if layout.as_rows else couplings
-        couplings = self._laid_out[layout]
-        sums = np.empty(0, f"i{min(8, 2 * couplings.weights.itemsize)}")
-        every_lane = True if layout.lanes == 1 else ~np.uint64(0)
-        return Lanes(self.energy, couplings, given, sums, every_lane, layout.lanes)
+        """`given` holds bits to start from: none, one state, or a row for each lane."""
+        lanes, size = layout.lanes, self.energy.size
+        couplings = self._widened if lanes == 1 else self.couplings
+        mask = np.dtype(f"u{max(1, lanes // 8)}")
+        every_lane: Any = True if lanes == 1 else ~mask.type(0)
+        if given.ndim == 1:
+            given = given.astype(mask) * every_lane
+        else:
+            states = np.zeros((size, 8 * mask.itemsize), np.uint8)
+            states[:, : len(given)] = given.T
+            given = np.packbits(states, bitorder="little").view(mask)
+        totals, origins = np.zeros((6, lanes), np.int64), np.zeros(lanes)
+        sums = np.result_type(np.min_scalar_type(-1 - couplings.burst_reach), np.int16)
+        return Lanes(
+            self.energy,
+            couplings,
+            given,
+            self._followers if lanes == 1 else np.empty(0, np.uint64),
+            Spins(*np.zeros((4, size + BURST), mask)),
+            self._fields(layout, couplings, every_lane),
+            limits_for(couplings, every_lane, lanes),
+            Scores(*totals, origins, couplings.unit, couplings.rounding),
+            np.empty(0, np.int64 if lanes == 1 else np.result_type(sums, couplings.weights)),
+            every_lane,
+            lanes,
+        )
+
+    def _fields(self, layout: Layout, couplings: Couplings, every_lane: Any) -> Any:
+        lanes, size, kind = layout.lanes, self.energy.size, couplings.weights.dtype
+        if layout not in self._weights:
+            self._weights[layout] = (
+                _square(couplings) if layout.as_rows else _lists(couplings, lanes)
+            )
+        weights = self._weights[layout]
+        if not layout.as_rows:
+            near = aligned_zeros((size + BURST) * lanes, kind)
+            return Lists(near, *weights, LIST_BLOCK if lanes == 1 else 1, every_lane)
+        square, stride = weights
+        if lanes == 1:
+            return Row(aligned_zeros(size + BURST, kind), square, stride, size)
+        near, rows = aligned_zeros(BURST * lanes, kind), aligned_zeros(stride * lanes, kind)
+        return Window(near, square, stride, size, rows, np.zeros(2 * lanes, np.uint64), every_lane)
+
+    @cached_property
+    def _widened(self) -> Couplings:
+        """For one restart narrower fields would gain little, and each type is another kernel."""
+        return self.couplings.as_type(np.result_type(self.couplings.weights, np.int32))
+
+    @cached_property
+    def _followers(self) -> np.ndarray:
+        """For each spin, a mask with bit k set if the spin k places on is its neighbour."""
+        couplings, size = self.couplings, self.energy.size
+        spins = np.repeat(np.arange(size), np.diff(couplings.starts))
+        distances = couplings.neighbours - spins
+        close = (distances > 0) & (distances < BURST)
+        masks = np.zeros(size, np.uint64)
+        np.add.at(masks, spins[close], np.uint64(1) << distances[close].astype(np.uint64))
+        return masks
+
+
+def _square(couplings: Couplings) -> tuple[np.ndarray, int]:
+    """The weights as a flat square matrix, and the length of its padded rows."""
+    size = len(couplings.linear)
+    # The extra cache line keeps the rows from competing for the same few places in the cache.
+    stride = size + -size % BURST + 64 // couplings.weights.itemsize
+    weights = aligned_zeros(size * stride + BURST, couplings.weights.dtype)
+    firsts = np.repeat(np.arange(size) * stride, np.diff(couplings.starts))
+    weights[firsts + couplings.neighbours] = couplings.weights
+    return weights, stride
+
+
+def _lists(couplings: Couplings, lanes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starts, places and weights of `Lists`."""
+    if lanes > 1:
+        weights = couplings.weights.astype(np.result_type(couplings.weights, np.int16), copy=False)
+        return couplings.starts, couplings.neighbours * np.uint32(lanes), weights
+    # Whole blocks, and most lists of one length, which spares the processor wrong guesses.
+    size, degrees = len(couplings.linear), np.diff(couplings.starts)
+    usual = min(np.sort(degrees)[size * 4 // 5], int(degrees.mean()) + 8)
+    lengths = -(-np.maximum(degrees, usual) // LIST_BLOCK) * LIST_BLOCK
+    starts = np.concatenate([[0], lengths.cumsum()])
+    # The padding adds 0 to fields beyond the last, to each in turn so that none is waited for.
+    places = (np.arange(starts[-1], dtype=np.uint32) % BURST) + np.uint32(size)
+    weights = np.zeros(starts[-1], couplings.weights.dtype)
+    filled = np.repeat((starts - couplings.starts)[:-1], degrees) + np.arange(degrees.sum())
+    places[filled], weights[filled] = couplings.neighbours, couplings.weights
+    return starts, places, weights

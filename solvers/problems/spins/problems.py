@@ -42,6 +42,7 @@ class _Options(Model):
 class SpinProblem(Problem):
     """A sum of terms in one or two variables that have two values each."""
 
+    algorithm = 2
     moves = {"flip": ("fixed",)}  # noqa: RUF012
     #: What a variable is when its bit is clear, and when it is set.
     values: ClassVar[tuple[int, int]]

@@ -7,15 +7,15 @@ import numpy as np
 
 from solvers.engine.compiler import compiled
 from solvers.engine.records import Budget
-from solvers.problems.spins.couplings import Couplings
+from solvers.engine.vectors import bit_width, convert, load, store, where
 
-#: Lower than any cost in units.
-UNREACHABLE = -(2**62)
+# Lower than any cost in units.
+_UNREACHABLE = -(2**62)
 
 
 @compiled
 class Scores(NamedTuple):
-    """Arrays over lanes. Costs are in whole units."""
+    """Arrays over lanes. Costs are in whole units, counted from the lane's `origin`."""
 
     cost: np.ndarray
     best: np.ndarray
@@ -23,20 +23,48 @@ class Scores(NamedTuple):
     goal: np.ndarray  # a new best at or below this may hit the target or end the restart
     accepted: np.ndarray
     climbs: np.ndarray
+    origin: np.ndarray
+    unit: float
+    rounding: float  # how far a cost in units may be from the user's
 
-    def report(self, couplings: Couplings, restart: Any, lane: int, step: int) -> None:
-        restart["cost"] = couplings.offset + couplings.unit * self.cost[lane]
-        restart["best"] = couplings.offset + couplings.unit * self.best[lane]
+    def add(
+        self,
+        step: int,
+        change: Any,
+        lowest: Any,
+        lowest_after: Any,
+        accepted: Any,
+        climbs: Any,
+        every_lane: Any,
+    ) -> None:
+        """Take in the vectors of a burst that began after `step` moves."""
+        width = bit_width(every_lane)
+        cost, best = load(self.cost, 0, width), load(self.best, 0, width)
+        low = cost + convert(lowest, np.int64)
+        improved = low < best
+        if improved:
+            low_step = convert(lowest_after, np.int64) + step
+            store(self.best, 0, where(improved, low, best))
+            store(self.best_step, 0, where(improved, low_step, load(self.best_step, 0, width)))
+        store(self.cost, 0, cost + convert(change, np.int64))
+        store(self.accepted, 0, load(self.accepted, 0, width) + convert(accepted, np.int64))
+        store(self.climbs, 0, load(self.climbs, 0, width) + convert(climbs, np.int64))
+
+    def report(self, restart: Any, lane: int, step: int) -> None:
+        restart["cost"] = self.origin[lane] + self.unit * self.cost[lane]
+        restart["best"] = self.origin[lane] + self.unit * self.best[lane]
         restart["best_step"], restart["steps_done"] = self.best_step[lane], step
         restart["accepted"], restart["climbs"] = self.accepted[lane], self.climbs[lane]
 
-    def review(self, couplings: Couplings, budget: Budget, restart: Any, lane: int) -> bool:
+    def review(self, budget: Budget, restart: Any, lane: int) -> bool:
         """Note a hit that has been reported, and set the next goal. True if the restart is over."""
         if restart["best"] <= budget.hit_cost and restart["hit_step"] < 0:
             restart["hit_step"] = restart["best_step"]
-        aim = max(budget.stop_cost, budget.hit_cost if restart["hit_step"] < 0 else -math.inf)
+        aims_to_hit = restart["hit_step"] < 0 and budget.hit_cost > budget.stop_cost
+        aim = budget.hit_cost if aims_to_hit else budget.stop_cost
+        self.goal[lane] = _UNREACHABLE
         # Rounding must not hide a hit, and a false alarm only costs another review.
-        goal = (aim + couplings.rounding - couplings.offset) / couplings.unit
-        goal = min(max(goal, UNREACHABLE), -UNREACHABLE)
-        self.goal[lane] = min(math.floor(goal), self.best[lane] - 1)
+        goal = (aim + self.rounding - self.origin[lane]) / self.unit
+        if goal > _UNREACHABLE:
+            self.goal[lane] = math.floor(goal) if goal < self.best[lane] else self.best[lane] - 1
         return restart["best"] <= budget.stop_cost

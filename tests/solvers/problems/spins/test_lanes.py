@@ -1,27 +1,31 @@
 """The engine: what it samples, what it records, and that no layout or neighbour changes either."""
 
 import itertools
+import math
 import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import scipy.sparse
 from scipy.stats import chisquare
 
 from solvers import Ising, MaxCut, anneal
 from solvers.acceptance import ACCEPTANCES
 from solvers.engine.rng import restart_seeds
+from solvers.engine.rule import Rule
+from solvers.problems.spins.reads import reads_in_order
 from solvers.resolved import resolve
 from solvers.restarts import run
 from solvers.schedules import SCHEDULES
 from solvers.setting import Setting
 from solvers.temperatures.pilot import Pilot
 
-LAYOUTS = list(itertools.product((1, 64), (False, True)))
 slow = pytest.mark.slow
+LAYOUTS = [(1, False), (1, True), (32, False), (32, True)]
 # The largest weight, and the bytes of a field that it leads to.
-WEIGHTS = [(1, 1), (None, 8), pytest.param(500, 2, marks=slow), pytest.param(10**6, 4, marks=slow)]
+WEIGHTS = [(1, 1), (None, 4), pytest.param(500, 2, marks=slow), pytest.param(10**11, 8, marks=slow)]
 
 
 def outcome(problem, settings, seeds, trace_points=0):
@@ -34,13 +38,22 @@ def outcome(problem, settings, seeds, trace_points=0):
     return {**runs.columns, "solution": np.array(list(runs.solutions.values()))}
 
 
+def squared(temperature, u):
+    """A rule that is not linear in the temperature."""
+    return temperature * temperature * (0.8 - u)
+
+
+def own_metropolis(temperature, u):
+    return -temperature * math.log(u)
+
+
 def energies(matrix, spins):
     fields = matrix.diagonal()
     return np.einsum("ri,ij,rj->r", spins, matrix - np.diag(fields), spins) + spins @ fields
 
 
 @pytest.mark.parametrize(("largest", "field_bytes"), WEIGHTS)
-@pytest.mark.parametrize("rule", ACCEPTANCES.members)
+@pytest.mark.parametrize("rule", [*ACCEPTANCES.members, squared])
 def test_layouts_agree_under_every_schedule(use_layout, random_matrix, largest, field_bytes, rule):
     matrix = random_matrix(150, largest, density=0.1)
     problem = Ising(matrix)
@@ -49,14 +62,15 @@ def test_layouts_agree_under_every_schedule(use_layout, random_matrix, largest, 
     scale = float(largest or 1)
     settings = [
         {"schedule": kind, "t0": t0 * scale, "t_final": 0.2 * scale, **shared}
-        for kind in SCHEDULES.members
-        if kind != "table"
+        for kind in sorted(SCHEDULES.members.keys() - {"table"})
         for t0 in (0.7, 4.0)
     ]
-    results = []
-    for layout in LAYOUTS:
+    # Runs of successive restarts, of which one spans two hashes and some come twice, and strays.
+    numbers = np.r_[1000:1040, 3:12, 3:12]
+    seeds, results = np.r_[restart_seeds(0, numbers), 1:13], []
+    for layout in LAYOUTS + [(64, False), (64, True)][: {1: 1, 2: 2}.get(field_bytes, 0)]:
         use_layout(*layout)
-        results.append(outcome(problem, settings, np.arange(70)))
+        results.append(outcome(problem, settings, seeds))
         np.testing.assert_equal(results[-1], results[0])
     np.testing.assert_allclose(energies(matrix, results[0]["solution"]), results[0]["best"])
 
@@ -120,15 +134,70 @@ def test_constant_temperature_samples_boltzmann(random_matrix, rule, model):
 
     problem = Ising(matrix).having(start=[-1] + [1] * (size - 1))
     setting = {"steps": 300 * size, "t0": temperature, "schedule": "constant", "acceptance": rule}
-    finals = outcome(problem, [setting], np.arange(count))["final"]
+    finals = outcome(problem, [setting], restart_seeds(0, np.arange(count)))["final"]
     observed = np.bincount(np.searchsorted(levels, finals - 1e-6), minlength=len(levels))
     assert chisquare(observed, count * weights / weights.sum()).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("lanes", [1, 64])
+def ring(size):
+    sites = np.arange(size)
+    return Ising(scipy.sparse.coo_array((-np.ones(size), (sites, (sites + 1) % size))))
+
+
+@pytest.mark.parametrize(("temperature", "sweeps"), [(2.0, 50), (1.0, 400)])
+def test_a_long_ring_has_the_exact_mean_and_variance(temperature, sweeps):
+    size, count = 4000, 1024
+    setting = {"steps": sweeps * size, "t0": temperature, "schedule": "constant"}
+    finals = outcome(ring(size), [setting], restart_seeds(1, np.arange(count)))["final"]
+    bond = math.tanh(1 / temperature)
+    scores = (finals + size * bond) / math.sqrt(size * (1 - bond**2))
+    assert abs(scores.mean()) < 3.3 / math.sqrt(count)
+    assert abs(scores.var() - 1) < 3.3 * math.sqrt(2 / count)
+    for lag in (1, 2, 16, 32, 64):
+        assert abs(np.mean(scores[lag:] * scores[:-lag])) < 3.3 / math.sqrt(count - lag)
+
+
+def test_restarts_from_one_start_are_uncorrelated():
+    """Spins without couplings show any likeness of two restarts' draws at once."""
+    size = 20_000
+    fields = np.where(np.arange(size) % 2, 0.35, 0.0)
+    layouts = Ising(fields, scipy.sparse.coo_array((size, size)))._layouts
+    starts, temperatures = np.zeros((128, size), np.int8), np.ones(100)
+    groups = reads_in_order(layouts, starts, temperatures, 1, Rule(), seed=5)
+    bits = np.concatenate([bits for bits, _ in groups]).astype(float)
+    correlations = np.corrcoef(bits - bits.mean(axis=0))[np.triu_indices(128, 1)] + 1 / 127
+    assert abs(correlations).max() < 5 / math.sqrt(size)
+    assert correlations.std() < 1.1 / math.sqrt(size)
+
+
+@pytest.mark.parametrize("chance", [0.3, 3e-3, 1e-4, 3e-6])
+@pytest.mark.parametrize("rule", ["metropolis", "glauber", own_metropolis])
+def test_rare_climbs_have_their_exact_chance(rule, chance):
+    """The last chance lies far beyond the table, whose lowest quantile is 1.5e-5."""
+    size, steps = 1000, 200_000 if callable(rule) else 2_000_000
+    problem = Ising(np.ones(size), scipy.sparse.coo_array((size, size))).having(start=[-1] * size)
+    temperature = -2 / math.log(chance / (1 - chance) if rule == "glauber" else chance)
+    setting = {"steps": steps, "t0": temperature, "schedule": "constant", "acceptance": rule}
+    flips = outcome(problem, [setting], restart_seeds(2, np.arange(64)))["accepted"].sum()
+    climbs = 64 * steps * chance * (1 - chance if rule == "glauber" else 1 / (1 + chance))
+    assert abs(flips / 2 - climbs) < 3.5 * math.sqrt(climbs) + 32 * size * chance
+
+
+def test_each_step_may_have_its_own_temperature(use_layout):
+    """Only every third step is hot enough to flip, and a third of the spins meet it."""
+    size = 300
+    problem = Ising(np.ones(size), scipy.sparse.coo_array((size, size))).having(start=[-1] * size)
+    table = {"kind": "table", "temperatures": [0.0, 0.0, 1e9] * 100}
+    for lanes in (1, 32):
+        use_layout(lanes)
+        result = outcome(problem, [{"steps": size, "schedule": table}], np.arange(40))
+        assert (result["final"] == -size + 200).all()
+
+
+@pytest.mark.parametrize("lanes", [1, 32])
 def test_extreme_temperatures(use_layout, random_matrix, lanes):
     use_layout(lanes)
-    pilot = Pilot(Ising(random_matrix(40, 1, density=0.1)), "flip", "fixed", None, {})
+    pilot = Pilot(Ising(random_matrix(100, density=0.2)), "flip", "fixed", None, {})
     assert (pilot.run(1e300, 900, restarts=9).restarts["accepted"] == 900).all()
     frozen = pilot.run(0.0, 900, restarts=9).restarts
     assert not frozen["climbs"].any()
