@@ -25,6 +25,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "ocean":  # not in `__all__`, since it needs dimod
+        return importlib.import_module("solvers.ocean")
     if name not in _HOMES:
         raise AttributeError(f"module 'solvers' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)
