@@ -33,7 +33,7 @@ class Acceptance(Component):
 
     @contextmanager
     def _call(self) -> Iterator[NativeCall]:
-        call = NativeCall(str(self), self.threshold, _INPUTS, _INPUTS, self.keywords())
+        call = NativeCall(str(self), self.threshold, _INPUTS, len(_INPUTS), self.keywords())
         yield call
         call.check("the largest change of cost to take")
 

@@ -69,14 +69,10 @@ class Schedule(Component):
         if self.react is None:
             yield None
             return
-        passed = [*_ENDS, *(f"{name}={name}" for name in self._feedback())]
         limits = (0.0, sys.float_info.max)
-        call = NativeCall(str(self), self.react, _ENDS + _FEEDBACK, passed, self.keywords(), limits)
+        call = NativeCall(str(self), self.react, _ENDS + _FEEDBACK, 3, self.keywords(), limits)
         yield call
         call.check("a finite temperature of 0 or more")
-
-    def _feedback(self) -> list[str]:
-        return list(_FEEDBACK)
 
 
 SCHEDULES = Family[Schedule]("schedule")
@@ -137,9 +133,6 @@ class OwnSchedule(Own, Schedule):
                 f"{self} must work out each temperature from its own value of progress, without "
                 "chance or the length of the array: long runs ask for a part at a time"
             )
-
-    def _feedback(self) -> list[str]:
-        return self.wanted_inputs
 
 
 _DERIVED = "left out, it is chosen to end at t_final"

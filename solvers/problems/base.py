@@ -38,6 +38,8 @@ class Problem(ABC):
     widest_range: float | None = None
     #: The shares of moves that go uphill and are taken at which `auto` starts and ends.
     climb_rates: tuple[float, float] = (0.15, 0.00003)
+    #: The temperatures at which `auto` starts and ends, if the instance itself tells them.
+    known_range: tuple[float, float] | None = None
     #: Whether annealing runs a user's code, which may raise, crash or hang.
     runs_user_code: bool = False
     #: How many restarts are best run together.

@@ -9,11 +9,11 @@ import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core.dispatcher import Dispatcher
 
 from solvers.engine.compiler import c_function, frozen
 from solvers.engine.fingerprint import code_digest
@@ -43,21 +43,31 @@ class NativeCall:
         name: str,
         function: Callable[..., Any],
         inputs: Sequence[str],
-        passed: Sequence[str],
+        placed: int,
         parameters: Mapping[str, Any],
         limits: tuple[float, float] = (-math.inf, math.inf),
     ) -> None:
-        """Kernels give all `inputs`, and the function gets those `passed`, such as "u" or "u=u"."""
+        """The function gets the first `placed` inputs by position, and any other that it names."""
         self._name, self._inputs = name, inputs
-        numbers, arguments = [0.0] * (2 + len(inputs)), list(passed)
-        for key, value in parameters.items():
-            if not key.isidentifier():
-                raise OwnCodeError(f"{name} cannot have a parameter called {key!r}")
-            if type(value) in _READERS:
-                arguments.append(f"{key}={_READERS[type(value)].format(len(numbers))}")
+        plain = function.function if isinstance(function, UserFunction) else function
+        if not inspect.isfunction(plain := getattr(plain, "py_func", plain)):
+            raise OwnCodeError(
+                f"{name} is compiled, so it must be a function, not a {type(plain).__name__}. "
+                "Give its arguments as the other keys of a table with object"
+            )
+        # All go by position: numba mixes up keywords that skip a parameter with a default.
+        numbers, arguments = [0.0] * (2 + len(inputs)), list(inputs[:placed])
+        for key, parameter in list(inspect.signature(plain).parameters.items())[placed:]:
+            value = parameters.get(key, parameter.default)
+            if key in inputs[placed:] and key not in parameters:
+                arguments.append(key)
+            elif type(value) in _READERS:
+                arguments.append(_READERS[type(value)].format(len(numbers)))
                 numbers.append(value)
+            elif key in parameters:
+                arguments.append(repr(tuple(value) if isinstance(value, list) else value))
             else:
-                arguments.append(f"{key}={tuple(value) if isinstance(value, list) else value!r}")
+                arguments.append(f"default_{key}")
         source = _SOURCE.format(
             inputs=", ".join(inputs),
             arguments=", ".join(arguments),
@@ -88,13 +98,13 @@ class NativeCall:
 def _compiled(function: Any, source: str, inputs: int) -> Any:
     function = function.function if isinstance(function, UserFunction) else function
     snapshot = frozen(function)
-    if not isinstance(snapshot, Dispatcher):
-        if not inspect.isfunction(snapshot):
-            raise OwnCodeError(
-                f"a {type(function).__name__} cannot be compiled; give a plain function, and its "
-                "arguments as the other keys of the table"
-            )
-        snapshot = numba.njit(error_model="numpy")(snapshot)
-    scope = {"__name__": __name__, "function": snapshot, "nan": math.nan, "inf": math.inf}
+    snapshot = getattr(snapshot, "py_func", snapshot)
+    code = snapshot.__code__  # numba takes no keyword-only parameters
+    code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    copy = FunctionType(code, snapshot.__globals__, None, None, snapshot.__closure__)
+    listed = inspect.signature(getattr(function, "py_func", function)).parameters
+    scope = {f"default_{key}": frozen(parameter.default) for key, parameter in listed.items()}
+    scope |= {"__name__": __name__, "nan": math.nan, "inf": math.inf}
+    scope["function"] = numba.njit(error_model="numpy")(copy)
     exec(source, scope)
     return c_function(scope["entry"], inputs, code_digest(function) + source)

@@ -42,10 +42,12 @@ class Range(Model):
 
 
 class Interval:
-    def __init__(self, name: str, written: Mapping[str, Any], is_whole: bool) -> None:
+    def __init__(self, name: str, written: Mapping[str, Any], is_whole: bool, is_own: bool) -> None:
         span = Range.parse(written)
         self.name, self.log, self.count = name, span.log, span.count
         self.is_whole, self.low, self.high = is_whole or span.whole, span.low, span.high
+        # A stored setting is known by its values, so a built-in's must keep their digits.
+        self._grid_digits = _DIGITS if is_own else 12
         self._has_whole_ends = type(written["low"]) is type(written["high"]) is int
         if self.is_whole:
             self.low, self.high = math.ceil(span.low), math.floor(span.high)
@@ -79,7 +81,9 @@ class Interval:
 
     def grid(self, count: int) -> list[float]:
         spaced = (np.geomspace if self.log else np.linspace)(self.low, self.high, count)
-        values = [float(f"{x:.12g}") for x in spaced]
+        values = [float(f"{x:.{self._grid_digits}g}") for x in spaced]
+        if len(set(values)) < count:
+            values = [float(f"{x:.12g}") for x in spaced]
         if self.is_whole or (self._has_whole_ends and all(x.is_integer() for x in values)):
             return [round(x) for x in spaced]
         return values
@@ -216,7 +220,7 @@ def _is_range(value: Any) -> bool:
 def _grow(value: Any, name: str, key: str, keys: _Keys) -> Any:
     try:
         if _is_range(value):
-            interval = Interval(name, value, key in keys.whole)
+            interval = Interval(name, value, key in keys.whole, keys.are_own)
             return interval if interval.low < interval.high else interval.grid(1)[0]
         if isinstance(value, Mapping):
             inner = keys.inside(value)

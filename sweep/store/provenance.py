@@ -181,6 +181,7 @@ def _describe(instance: Instance, spec: Spec) -> dict[str, Any]:
     keys = ("kind", "sense", "size", "target", "tolerance", "algorithm")
     facts = plain({key: getattr(problem, key) for key in keys})
     facts |= {"role": source.role, "hash": instance.digest, "score": None}
+    facts["hit_score"] = None if problem.target is None else problem.sign * problem.hit_cost
     if isinstance(problem.judge, ByFunction):
         facts["score"] = problem.judge.function.digest
     if isinstance(source, CodeSource) and source.object is not None:

@@ -94,3 +94,14 @@ def test_an_automatic_t_final_stays_below_t0():
 def test_bad_settings_are_named(setting, message):
     with pytest.raises(InputError, match=message):
         anneal(TSP, **setting)
+
+
+@pytest.mark.parametrize("cycles", [1, 7, 100, 500])
+def test_every_cycle_cools_by_default(cycles):
+    result = anneal(TSP, steps=100_000, t0=1, t_final=0.001, cycles=cycles)
+    assert result.t_final == pytest.approx(0.001)
+
+
+def test_a_name_that_is_close_to_none_gets_no_suggestion():
+    with pytest.raises(InputError, match=r"'annealer'\. Choose from"):
+        anneal(TSP, annealer=1)

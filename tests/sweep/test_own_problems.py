@@ -253,6 +253,9 @@ def coast_then_burn():
     [
         ("seating", lambda best, tables: len({guest for t in tables for guest in t}) == 24),
         ("simanneal", lambda best, route: sorted(route) == list(range(40))),
+        ("own-schedule", lambda best, tour: best < 8.2 and sorted(tour) == list(range(100))),
+        ("assignment", lambda best, jobs: best < 300 and sum(jobs.values()) == 10),
+        pytest.param("routing", lambda best, stops: best < 850, marks=pytest.mark.slow),
         ("curve-fit", lambda best, x: best < 120 and x[6] == 3),
         pytest.param(
             "lander", lambda best, _: 0 < best - coast_then_burn() < 0.2, marks=pytest.mark.slow

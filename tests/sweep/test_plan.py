@@ -121,3 +121,7 @@ def test_faults_are_named(arguments, message):
 def test_a_problem_is_no_spec():
     with pytest.raises(InputError, match="must be a file or a dict, not object"):
         load_spec(object())
+
+
+def test_a_range_from_a_number_to_itself_is_that_number():
+    assert labels(t0={"low": 3, "high": 3}) == ["geometric t0=3"]

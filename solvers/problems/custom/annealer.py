@@ -13,6 +13,7 @@ import numpy as np
 
 from solvers.engine.launch import Hosted
 from solvers.errors import InputError
+from solvers.problems.custom.attributes import Attributes
 from solvers.problems.custom.plain import Held, PlainWalker
 from solvers.problems.custom.plain_chain import Candidate, PlainChain, Trial
 from solvers.problems.custom.protocol import OwnProblem, as_cost, has_methods, shaped_like
@@ -46,19 +47,27 @@ def _copier(annealer: Any) -> Callable[[Any], Any]:
 class AnnealerWalker(PlainWalker):
     """Lets `move` work on a copy of the state, which an accepted move then replaces."""
 
-    def __init__(self, annealer: Any, given: Any) -> None:
+    def __init__(self, annealer: Any, given: Any, attributes: Attributes) -> None:
         super().__init__(annealer, _copier(annealer))
-        self.attributes = vars(annealer).copy()
+        self.attributes = attributes
         self.first = annealer.state if given is None else shaped_like(annealer.state, given)
+        self.lowest, self.is_fresh = math.inf, True
 
     def first_state(self, rng: PlainRng) -> Any:
-        self._reset()
+        self.attributes.restore()  # so that no restart sees another's counters or tabu list
+        self.is_fresh = True
         return self.first
 
-    def _reset(self) -> None:
-        """Undo what moves did to counters and the like, so that no restart sees another's."""
-        # Attributes are quicker to reach in a dict that was built entry by entry.
-        object.__setattr__(self.subject, "__dict__", dict(self.attributes.items()))
+    def cost(self, held: Held) -> float:
+        cost = super().cost(held)
+        if self.is_fresh:
+            self._note_best(held.value, cost)
+        return cost
+
+    def _note_best(self, state: Any, cost: float) -> None:
+        """simanneal keeps these two up to date, and a move may read them."""
+        self.lowest, self.is_fresh = cost if cost < math.inf else math.inf, False
+        self.subject.best_state, self.subject.best_energy = self.copy(state), cost
 
     def evaluate(self, value: Any) -> float:
         self.subject.state = value
@@ -95,6 +104,8 @@ class AnnealerWalker(PlainWalker):
 
     def commit(self, held: Held, cost: float) -> float:
         held.value, held.cost = self.subject.state, cost
+        if cost < self.lowest:
+            self._note_best(held.value, cost)
         return cost
 
     @contextmanager
@@ -103,7 +114,7 @@ class AnnealerWalker(PlainWalker):
             with super().surroundings(problem):
                 yield
         finally:
-            self._reset()
+            self.attributes.restore(with_class=False)
 
 
 class AnnealerProblem(OwnProblem):
@@ -112,6 +123,7 @@ class AnnealerProblem(OwnProblem):
         name = type(annealer).__name__
         if not hasattr(annealer, "state"):
             raise InputError(f"{name} has no state: its __init__ must call the base class's")
+        self._attributes = Attributes(annealer, left_out="state")
         if isinstance(annealer.state, Sized):
             self.size = max(1, len(annealer.state))
         if _overrides(annealer, "anneal"):
@@ -126,7 +138,7 @@ class AnnealerProblem(OwnProblem):
         return max(1, int(getattr(self.subject, "steps", 50_000)))
 
     def walker(self) -> AnnealerWalker:
-        return AnnealerWalker(self.subject, self.start)
+        return AnnealerWalker(self.subject, self.start, self._attributes)
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
         walker = self.walker()

@@ -1,3 +1,4 @@
+import collections
 import itertools
 import random
 import signal
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from solvers import InputError, anneal
+from solvers.engine.rng import restart_seeds
 from solvers.problems.custom import PythonSource
 
 Annealer = pytest.importorskip("simanneal").Annealer
@@ -123,3 +125,40 @@ def test_a_factory_works_in_a_thread_and_ctrl_c_stays_with_python():
     anneal(Assignment(), steps=10)
     with pytest.raises(KeyboardInterrupt):
         signal.raise_signal(signal.SIGINT)
+
+
+class Taboo(Annealer):
+    """Never flips a bit that it has flipped lately, and checks what simanneal promises it."""
+
+    copy_strategy = "slice"
+    visits = collections.Counter()  # noqa: RUF012
+
+    def __init__(self):
+        self.memory = {"recent": collections.deque(maxlen=5)}
+        self.recent = self.memory["recent"]
+        self.weights = [(-1) ** i * (i + 1) for i in range(12)]
+        self.state = [0] * 12
+
+    def move(self):
+        assert self.best_energy == self.cost(self.best_state) <= self.cost(self.state)
+        free = [i for i in range(12) if i not in self.memory["recent"]]
+        place = min(random.sample(free, 2), key=self.visits.__getitem__)
+        self.state[place] ^= 1
+        self.recent.append(place)
+        self.visits[place] += 1
+
+    def cost(self, bits):
+        return sum(bit * weight for bit, weight in zip(bits, self.weights, strict=True))
+
+    def energy(self):
+        return self.cost(self.state)
+
+
+def test_no_restart_sees_what_another_left_in_the_attributes():
+    annealer, setting = Taboo(), {"steps": 9, "t0": 3.0, "t_final": 1.0}
+    together = anneal(annealer, restarts=12, **setting)
+    seeds = restart_seeds(0, np.arange(12)).tolist()
+    alone = [anneal(Taboo(), seed=seed, **setting).solution for seed in seeds]
+    assert together.solutions == alone and len(set(map(tuple, alone))) > 6
+    assert not annealer.recent and annealer.recent is annealer.memory["recent"]
+    assert not Taboo.visits and "visits" not in vars(annealer)

@@ -295,3 +295,11 @@ def test_duplicate_copies_objects_unless_they_cannot_change():
     assert (crate.items, state[4].text, state[6].items, bag) == ([1], [3], [4], [[2]])
     crate.owner = crate
     assert (copied := duplicate(crate)).owner is copied is not crate
+
+
+def test_an_attribute_called_target_is_the_problems_own_business():
+    class SubsetSum(WithDeltas):
+        target = 10**6
+
+    result = anneal(SubsetSum(), steps=200)
+    assert result.gap is result.hit_step is None
