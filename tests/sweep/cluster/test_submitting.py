@@ -10,6 +10,7 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib import metadata
+from pathlib import Path
 
 import pytest
 
@@ -81,6 +82,21 @@ def test_the_archive_holds_what_the_spec_needs_and_gives_the_same_rows(head, tmp
     sweep.run(tmp_path / "job/spec.toml", tmp_path / "there", workers=0, progress=False)
     sweep.run(spec, tmp_path / "here", workers=0, progress=False)
     assert_same_results(tmp_path / "here", tmp_path / "there")
+
+
+def test_own_schedules_scores_and_params_travel_too(head, tmp_path):
+    examples = Path(__file__).parents[3] / "examples"
+    changes = {"restarts": 2, "sweeps": 5, "params.penalty": [20, 200]}
+    changes["schedule"] = {"object": "../own-schedule/mine.py:cosine", "power": [1, 2]}
+    spec = examples / "assignment/sweep.toml"
+    sweep.submit(spec, "/results", address=head.address, overrides=changes)
+    head.archive.extractall(tmp_path / "job")
+    sweep.run(tmp_path / "job/spec.toml", tmp_path / "there", workers=0, progress=False)
+    sweep.run(spec, tmp_path / "here", workers=0, overrides=changes, progress=False)
+    assert_same_results(tmp_path / "here", tmp_path / "there")
+    changes["schedule"] = lambda progress, t0, t_final: t0
+    with pytest.raises(sweep.InputError, match="given in Python, so it cannot be submitted"):
+        sweep.submit(spec, "/other", address=head.address, overrides=changes)
 
 
 def test_the_job_refuses_another_release_and_a_folder_that_ray_deletes(head, tmp_path):
