@@ -36,9 +36,27 @@ class Origin(NamedTuple):
     @property
     def folders(self) -> tuple[str, ...]:
         """The spellings of the folder that the code lies in."""
-        return tuple(
-            str(f) for file in self.files[:1] for f in (file.parent, file.parent.resolve())
-        )
+        spellings = {
+            str(folder)
+            for file in self.files[:1]
+            for folder in (file.parent, file.parent.resolve(), _store_of(file))
+        }
+        return tuple(sorted(spellings, key=len, reverse=True))
+
+
+def _store_of(file: Path) -> Path:
+    """Where the files beside this one really lie, if they are links into a subfolder.
+
+    Kubernetes mounts a ConfigMap like that, with another subfolder in each pod.
+    """
+    real = file.resolve().parent
+    return real if real.is_relative_to(file.parent.resolve()) else file.parent
+
+
+def _as_linked(found: Path, beside: Path) -> Path:
+    store = _store_of(beside)
+    link = beside.parent / found.relative_to(store) if found.is_relative_to(store) else found
+    return link if link.is_file() and link.resolve() == found.resolve() else found
 
 
 def anchored(reference: str, folder: Path) -> str:
@@ -92,7 +110,7 @@ def load(reference: Any, build: Callable[[Any], T]) -> tuple[T, Origin]:
             raise InputError(f"object: there is no file {path}")
         with _imports_from(path.parent) as opened:
             built = build(_attribute(_execute(path), name, path))
-        found = set(map(_absolute, opened))
+        found = {_as_linked(_absolute(file), path) for file in opened}
     near = sorted(f for f in found if f.is_relative_to(path.parent) and f != path and f.is_file())
     files = (path, *(f for f in near if is_own_file(str(f)) and "__pycache__" not in f.parts))
     return built, Origin(files, digest(*(f.read_bytes() for f in files if f.suffix == ".py")))

@@ -6,6 +6,7 @@ from typing import Any
 
 from sweep.execution.session import open_session
 from sweep.execution.work import Cell
+from sweep.experiment.loading import show_loading
 from sweep.experiment.plan import Plan, identify
 from sweep.experiment.spec import SpecLike, blaming, load_spec
 from sweep.results import Results, load
@@ -52,7 +53,7 @@ def run(
 
     Restarts that fail become rows with their error, and `status().failed` counts them.
     """
-    with blaming(spec):
+    with blaming(spec), show_loading(progress):
         plan = Plan(load_spec(spec, overrides))
     saved = (lambda: on_saved(load(out))) if on_saved else None
     with open_session(

@@ -13,6 +13,7 @@ from solvers.errors import InputError
 from sweep.cli import catalogue, check, cluster, compare, pages, run, stored_rows, tune
 from sweep.cli.streams import guarded_streams
 from sweep.execution.signals import STOPPING, interrupts
+from sweep.experiment.loading import show_loading
 
 _SWEEPS = ("run", "tune")
 _LOADS_PROBLEMS = (*_SWEEPS, "check", "replay", "solve", "submit")
@@ -58,7 +59,7 @@ def explained() -> Iterator[None]:
 
 def run_command(arguments: list[str]) -> None:
     """Run one command line and exit with its code."""
-    with explained():
+    with explained(), show_loading():
         app(arguments, prog_name="sweep")
 
 

@@ -40,9 +40,8 @@ class Batcher:
         self._source: Iterator[Cell | None] = iter(())
         self._returned: deque[Cell] = deque()
         self._retries: deque[Batch] = deque()
-        self._pace: dict[
-            object, float
-        ] = {}  # seconds per move, by instance and solver, and by class
+        # Seconds per move, by instance and solver, and by class.
+        self._pace: dict[object, float] = {}
         self.is_exhausted = True
         self.seconds = BATCH_SECONDS
 
@@ -96,7 +95,7 @@ class Batcher:
             if cells and _sort(cell) != _sort(cells[0]):
                 self.put_back([cell])
                 break
-            lanes = 1 if cell.setting.is_foreign else instance.problem.lanes
+            lanes = 1 if cell.setting.is_foreign else instance.lanes
             pace = self.pace(instance, cell)
             each = max((pace or 0) * effort(instance, cell), 1e-9)
             room = 0.0  # until the speed is known, a batch is as small as can be

@@ -5,11 +5,21 @@ import os
 from pathlib import Path
 from typing import Protocol
 
+from solvers.problems.base import Problem
 from solvers.temperatures.pilot import Memo
 from sweep.execution.batch import run_batch
+from sweep.execution.recent import Recent
 from sweep.execution.signals import Interrupts
 from sweep.execution.work import Batch, Done, Lost
 from sweep.experiment.instances import Instance
+
+#: A pool keeps so many problems ready, or fewer large ones, besides those that are running.
+KEPT_PROBLEMS, _KEPT_BYTES = 64, 32 * 2**20
+
+
+def weight(instance: Instance) -> float:
+    """How many of the `KEPT_PROBLEMS` it counts as."""
+    return max(1, KEPT_PROBLEMS * instance.shelved.size / _KEPT_BYTES) if instance.shelved else 1
 
 
 class Pool(Protocol):
@@ -35,6 +45,7 @@ class InProcess:
 
     def __init__(self, signals: Interrupts) -> None:
         self._signals = signals
+        self._problems = Recent[Problem](KEPT_PROBLEMS)
         self._waiting: list[tuple[Instance, Batch, Memo]] = []
 
     @property
@@ -53,7 +64,8 @@ class InProcess:
             return []
         instance, batch, memo = self._waiting.pop()
         with self._signals.allowed():
-            done = run_batch(instance.problem, batch, memo)
+            problem = self._problems.get(instance.key, instance.working_problem, weight(instance))
+            done = run_batch(problem, batch, memo)
         return [(batch, done)]
 
 

@@ -40,13 +40,13 @@ def preflight(instances: Sequence[Instance], pairs: Iterable[Pair], isolated: bo
             is_risky = isolated and instance.problem.runs_user_code
             execute = child.executor(setting.max_seconds) if is_risky else directly
             try:
-                resolve(instance.problem, setting, memos[instance.key], execute)
+                resolve(instance.working_problem(), setting, memos[instance.key], execute)
             except OwnCodeError as error:
                 raise InputError(f"on {instance.name}: {error}") from None
             except (Exception, SystemExit):
                 continue
         for instance in filter(_has_given_target, instances):
-            problem = instance.problem
+            problem = instance.working_problem()
             is_risky = isolated and (problem.runs_user_code or problem.judge is not None)
             with suppress(Exception, SystemExit):
                 execute = child.executor(_START_SECONDS) if is_risky else directly

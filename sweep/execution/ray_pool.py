@@ -1,6 +1,7 @@
 """Runs batches as Ray tasks, and tells the faults of a batch from those of its node."""
 
 import pickle
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ from solvers.errors import InputError
 from solvers.temperatures.pilot import Memo
 from sweep.execution.embedded import embedded_ray, is_embedded, worker_environment
 from sweep.execution.membership import Census, check_not_client, join
-from sweep.execution.pool import usable_cpus
+from sweep.execution.pool import KEPT_PROBLEMS, usable_cpus, weight
 from sweep.execution.ray_internals import memory_use
 from sweep.execution.recent import Recent
 from sweep.execution.release import release
@@ -30,7 +31,6 @@ _NODE_LOSSES_ALLOWED = 5
 SETTLING_SECONDS = 3.0
 #: The sweep stops when other programs have kept every batch from running for this long.
 MEMORY_PATIENCE = 45.0
-_KEPT_PROBLEMS = 64
 _PAUSE_PER_TASK = 25e-6
 _LARGE_TASK_GB = 0.5
 _DIED = "its worker died"
@@ -55,7 +55,8 @@ class RayPool:
         options = {"max_retries": 0, "enable_task_events": False, "runtime_env": environment}
         self._function = ray.remote(**options)(run_task)
         self._census = Census()
-        self._problems = Recent[Any](_KEPT_PROBLEMS)
+        self._problems = Recent[Any](KEPT_PROBLEMS)
+        self._id = secrets.token_hex(8)  # workers outlast a sweep, and keep problems by name
         self._running: dict[Any, _Task] = {}
         self._resting: list[_Task] = []
         self._starved_since: float | None = None
@@ -79,9 +80,11 @@ class RayPool:
         return wanted - self.in_flight
 
     def submit(self, instance: Instance, batch: Batch, memo: Memo) -> None:
-        pickled = self._problems.get(instance.key, lambda: ray.put(instance.pickled()))
+        pickled = self._problems.get(
+            instance.key, lambda: ray.put(instance.pickled()), weight(instance)
+        )
         work = cloudpickle.dumps((batch, memo))
-        self._start(_Task(batch, (release(), pickled.hex(), [pickled], work)))
+        self._start(_Task(batch, (release(), f"{self._id} {instance.key}", [pickled], work)))
 
     def _start(self, task: _Task) -> None:
         task.departures, task.has_crashed = self._census.departures, False

@@ -156,7 +156,7 @@ class Session:
     def _needs_ray(self, instance: Instance, cell: Cell) -> bool:
         if self._workers is not None or self._address is not None:
             return self._workers != 0
-        pace = _BEST_CASE_PACE / instance.problem.lanes
+        pace = _BEST_CASE_PACE / instance.lanes
         if self._seconds_measured > _TELLING_SECONDS or cell.setting.duration:
             pace = self._batcher.pace(instance, cell) or pace
         is_long = self.progress.moves_left * pace > RAY_WORTH_SECONDS
@@ -193,9 +193,9 @@ class Session:
         """Compile the kernel while Ray starts, so that the workers find it on disk."""
         cell = batch.cells[0]
         brief = cell.setting.parse({"steps": 1, "t0": 1, "t_final": 1, "move": cell.setting.move})
-        trial = batch._replace(cells=[Cell(cell.instance, brief, range(instance.problem.lanes))])
+        trial = batch._replace(cells=[Cell(cell.instance, brief, range(instance.lanes))])
         with suppress(Exception):
-            run_batch(instance.problem, trial, {})
+            run_batch(instance.working_problem(), trial, {})
 
     def _receive(self, timeout: float, on_rows: Callable[[pa.Table], None] | None) -> None:
         outcomes = self._unbuilt + self._pool.collect(0 if self._unbuilt else timeout)

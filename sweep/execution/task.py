@@ -16,13 +16,14 @@ import ray
 from solvers.errors import InputError
 from solvers.problems.base import Problem
 from sweep.execution.batch import run_batch
+from sweep.execution.recent import Recent
 from sweep.execution.release import release
 from sweep.execution.work import Done, Lost
 
 _KEPT_PROBLEMS = 16
 #: A node's processes do not all get their SIGTERM at once.
 _SIGNAL_SPREAD_SECONDS = 0.5
-_problems: dict[str, Problem] = {}  # the latest that this worker has unpickled
+_problems = Recent[Problem](_KEPT_PROBLEMS)
 
 
 class Evicted(BaseException):
@@ -35,16 +36,10 @@ def run_task(driver_release: str, key: str, pickled: list[Any], work: bytes) -> 
         raise InputError(f"it has anneal-sweep {release()}, and the driver has {driver_release}")
     try:
         with _evicted_by_sigterm():
-            return _packed(_outcome(_problem(key, pickled[0]), work))
+            problem = _problems.get(key, lambda: pickle.loads(ray.get(pickled[0])))
+            return _packed(_outcome(problem, work))
     except Evicted as eviction:
         return _packed(eviction)
-
-
-def _problem(key: str, pickled: Any) -> Problem:
-    _problems[key] = _problems.pop(key) if key in _problems else pickle.loads(ray.get(pickled))
-    if len(_problems) > _KEPT_PROBLEMS:
-        del _problems[next(iter(_problems))]
-    return _problems[key]
 
 
 def _outcome(problem: Problem, work: bytes) -> Done | Lost:

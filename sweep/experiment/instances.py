@@ -5,7 +5,7 @@ import pickle
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from inspect import Signature
 from pathlib import Path
@@ -31,6 +31,8 @@ from sweep.experiment.instance_files import (
     told_apart,
     with_kind,
 )
+from sweep.experiment.loading import counted_off
+from sweep.experiment.shelf import Shelf, Shelved
 from sweep.experiment.space import Space
 from sweep.experiment.spec import OPAQUE_KEYS, Spec, blaming_part
 
@@ -44,6 +46,7 @@ class Instance:
     problem: Problem
     source: Source
     params: Arguments = field(default_factory=Arguments)  # those that it is a variant for
+    shelved: Shelved | None = None
 
     @property
     def key(self) -> str:
@@ -56,7 +59,15 @@ class Instance:
         if isinstance(source, CodeSource) and self.borrowed:  # which values they are is chance
             files = [file.read_bytes() for file in source.origin.files] or source.object
             return content_digest([files, source.args, self.problem.start])
-        return self.problem.digest()
+        return self.working_problem().digest()
+
+    @cached_property
+    def lanes(self) -> int:
+        return self.working_problem().lanes  # finding it may lay out the data
+
+    def working_problem(self) -> Problem:
+        """To read the data or to anneal, use this and then drop it. `problem` is for its facts."""
+        return self.problem if self.shelved is None else self.shelved.problem()
 
     @property
     def borrowed(self) -> dict[str, Any]:
@@ -86,7 +97,7 @@ class Instance:
 
     def pickled(self) -> bytes:
         try:
-            return cloudpickle.dumps(self.problem)
+            return cloudpickle.dumps(self.working_problem())
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(
                 f"{self.name} cannot be sent to workers: {error}. Create such things inside the "
@@ -130,10 +141,12 @@ def load_instances(spec: Spec) -> list[Instance]:
     named = told_apart([source for _, source in listed])
 
     instances: dict[str, Instance] = {}
-    targets = cache(read_targets)
-    for (place, _), source in zip(listed, named, strict=True):
+    targets, shelf = cache(read_targets), Shelf()
+    for (place, _), source in zip(listed, counted_off(named), strict=True):
         with _blaming_table(spec, place), admitting_guess(spec.problem[place], source):
             instance = load_instance(source, targets, params)
+            if len(named) > 1 and (shelved := shelf.put(instance.problem)):
+                instance = replace(instance, problem=shelved.problem(), shelved=shelved)
             if instances.setdefault(instance.name, instance) is not instance:
                 raise InputError(
                     f"two instances are called {instance.name!r}; give each a [[problem]] "

@@ -182,6 +182,7 @@ class Folder:
             table.schema,
             compression="zstd",
             use_dictionary=text,
+            dictionary_pagesize_limit=2**30,  # one text may be a large model's labels
             store_schema=False,
             write_page_checksum=True,
         ) as writer:

@@ -174,6 +174,15 @@ def test_a_best_solution_that_is_gone_is_not_replaced_by_a_worse_one(copy, clean
     assert run(small(restarts=1, steps=10), copy).best() == sweep.load(clean).best()
 
 
+def test_lost_solutions_are_restored(tmp_path):
+    before = run(SPEC | {"solutions": "all"}, tmp_path).read(None, "solutions")
+    shutil.rmtree(tmp_path / "solutions")
+    after = run(SPEC | {"solutions": "all"}, tmp_path).read(None, "solutions")
+    assert len(before) == 12 and sorted(map(str, before.to_pylist())) == sorted(
+        map(str, after.to_pylist())
+    )
+
+
 def test_a_damaged_journal_costs_only_its_rows(tmp_path, monkeypatch, clean):
     out = tmp_path / "out"
     copies = moments(monkeypatch, out, lambda: run(SPEC, out))
