@@ -42,7 +42,8 @@ class Chart:
 
     def _whole(self) -> dict[str, Any]:
         traces = [t if isinstance(t, dict) else t.to_plotly_json() for t in self.traces]
-        names = [t["name"] for t in traces if t.get("name") and t.get("showlegend", True)]
+        traces = [{"showlegend": bool(trace.get("name"))} | trace for trace in traces]
+        names = [trace["name"] for trace in traces if trace["showlegend"]]
         hidden = {"visible": len(names) <= MOST_BANDS}
         traces = [trace | hidden if trace.get("meta") == "band" else trace for trace in traces]
         has_key = self.layout.get("showlegend", True) and bool(names)

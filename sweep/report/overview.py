@@ -103,6 +103,7 @@ def intervals(content: Content, ranking: Ranking) -> Chart:
     level = {"type": "line", "x0": ranking.level, "x1": ranking.level, "y0": 0, "y1": 1}
     level |= {"yref": "paper", "layer": "below", "line": {"color": GREY, "width": 1}}
     some = f"The first {len(records)} of {len(ranking):,}. " * (len(ranking) > len(records))
+    some += "The default leads unless it is clearly beaten. " * is_final
     return Chart(
         "The tuning's final" if is_final else "Behind the leader",
         f"{some}A star marks the leader, a full dot a tied setting, and a ring a worse one, "

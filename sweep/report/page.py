@@ -117,7 +117,8 @@ def _winning_spec(content: Content) -> str:
         setting = json.loads(content.sample.settings["setting_spec"][content.recommended])
     else:
         return ""
-    return tomli_w.dumps({"settings": setting}).strip() + "\n# the defaults" * (not setting)
+    text = tomli_w.dumps({"settings": setting}).strip() + "\n# the defaults" * (not setting)
+    return "# paths start from the results folder\n" * ('"inputs/' in text) + text
 
 
 def _diagnoses(content: Content, limit: int) -> dict[str, str]:

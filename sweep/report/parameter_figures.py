@@ -14,7 +14,7 @@ from sweep.analysis.statistics import Pairing, percentile_ranks
 from sweep.report.chart import Chart
 from sweep.report.content import Content
 from sweep.report.overview import MOST_ROWS, VERDICT_MARKS, metric_axis, outcome, reach
-from sweep.report.style import DASHES, GREY, INK, inert, log_axis, titled
+from sweep.report.style import DASHES, GREY, INK, inert, log_axis, swept_axis, titled
 from sweep.text import NOTHING, percent
 from sweep.verdict.tables import write_mean
 
@@ -95,8 +95,9 @@ def heat_map(content: Content, ranking: Ranking) -> Chart | None:
     bounds = grid.sums(ranking.is_lower_bound) > 0
     feasible = grid.means(ranking.columns.get("feasible", np.ones(len(ranking))))
 
-    # Colour follows the order, which a few terrible cells cannot flatten.
-    keys = np.where(bounds | np.isnan(means), np.inf, ranking.sign * means)[filled]
+    # Colour follows the ranking, which a few terrible cells cannot flatten, nor a few feasible
+    # restarts flatter.
+    keys = np.nan_to_num(grid.means(ranking.columns["behind"])[filled], nan=np.inf)
     shade = np.full(means.shape, np.nan)
     shade[filled] = 1 - percentile_ranks(keys, np.zeros(len(keys), dtype=int))
     write = write_mean(ranking, content.comparison.records(ranking, 1)[0])
@@ -148,7 +149,7 @@ def _parameter_axis(key: str, levels: list[str]) -> tuple[np.ndarray, dict[str, 
         return places, _ticks(names, key) | {"range": [-0.5, len(names) - 0.5], "showgrid": False}
     values = np.array(levels, dtype=float)
     is_wide = values.min() > 0 and values.max() > 15 * values.min()
-    return values, log_axis(key, values.min(), values.max()) if is_wide else titled(key)
+    return values, swept_axis(key, values, is_wide)
 
 
 def _lines(key: str, factors: Factors, rows: list[int], x: np.ndarray, y: np.ndarray) -> list[Any]:
@@ -174,7 +175,7 @@ def _lines(key: str, factors: Factors, rows: list[int], x: np.ndarray, y: np.nda
     ]
 
 
-def _effect(content: Content, ranking: Ranking, key: str, factors: Factors) -> Chart:
+def _effect(content: Content, ranking: Ranking, key: str, factors: Factors) -> dict[str, Chart]:
     rows = [row for row, level in enumerate(factors[key]) if level != NOT_SET]
     some = f" These are the best {MOST_DOTS} of {len(rows):,}." * (len(rows) > MOST_DOTS)
     rows = rows[:MOST_DOTS]
@@ -194,6 +195,7 @@ def _effect(content: Content, ranking: Ranking, key: str, factors: Factors) -> C
             "symbol": "triangle-up" if ranking.sign > 0 else "triangle-down",
             "size": 9,
         },
+        "worse, partly infeasible": {"symbol": "diamond-open", "size": 8},
         "no hit": {"symbol": "x-thin-open", "size": 8},
         "never feasible": {"symbol": "x-thin-open", "size": 8},
     }
@@ -201,21 +203,34 @@ def _effect(content: Content, ranking: Ranking, key: str, factors: Factors) -> C
     sorts[costs > edge] = "off the scale"
     sorts[np.isnan(costs)] = "no hit" if ranking.metric.kind == "effort" else "never feasible"
     feasible = ranking.columns.get("feasible", np.ones(len(ranking)))[rows]
-    shares = np.array([percent(share, 2) if 0 < share < 1 else "" for share in feasible])
+    sorts[(feasible > 0) & (feasible < 1) & (sorts == "worse")] = "worse, partly infeasible"
     said = np.array([inert(f"{r['setting']}: {outcome(ranking, r)}") for r in records])[rows]
     dots = [
         {"x": x[chosen], "y": y[chosen], "name": sort, "marker": mark | {"color": INK}}
-        | {"mode": "markers+text", "text": shares[chosen].tolist(), "textposition": "top center"}
-        | {"hovertext": said[chosen].tolist(), "hoverinfo": "text", "cliponaxis": False}
+        | {"mode": "markers", "hovertext": said[chosen].tolist(), "hoverinfo": "text"}
         for sort, mark in marks.items()
         if (chosen := sorts == sort).any()
     ]
-    lines = _lines(key, factors, rows, x, y)
+    lines = _lines(key, factors, rows, x, np.where(np.isnan(costs), np.nan, y))
+    joined = " A line joins settings that differ in nothing else." * bool(lines)
     caption = f"One mark per setting. {'Lower' if ranking.sign > 0 else 'Higher'} is better.{some}"
-    caption += " A line joins settings that differ in nothing else." * bool(lines)
-    caption += " A percentage is the share of feasible runs." * any(shares)
-    layout = {"xaxis": x_axis, "yaxis": y_axis, "height": 280}
-    return Chart(f"The effect of {key}", caption, lines + dots, layout, content.subject(ranking))
+    caption += joined + " Means are of the feasible runs." * bool((feasible < 1).any())
+    layout, subject = {"xaxis": x_axis, "yaxis": y_axis, "height": 280}, content.subject(ranking)
+    charts = {
+        f"parameter/{key}": Chart(f"The effect of {key}", caption, lines + dots, layout, subject)
+    }
+    if (feasible < 1).any() and _are_numbers(factors[key][row] for row in rows):
+        shares = {"x": x, "y": feasible, "mode": "markers", "marker": {"color": INK, "size": 7}}
+        shares |= {"hovertext": said.tolist(), "hoverinfo": "text"}
+        y_axis = titled("feasible runs") | {"tickformat": ".0%", "range": [-0.05, 1.05]}
+        charts[f"feasible/{key}"] = Chart(
+            f"Feasible runs by {key}",
+            f"One mark per setting.{some}{joined}",
+            [*_lines(key, factors, rows, x, feasible), shares],
+            layout | {"yaxis": y_axis},
+            subject,
+        )
+    return charts
 
 
 def effects(content: Content, ranking: Ranking) -> dict[str, Chart]:
@@ -225,12 +240,12 @@ def effects(content: Content, ranking: Ranking) -> dict[str, Chart]:
     folded = _folded(factors)
     mapped = _crossed(folded) or ()
     for key, levels in factors.items():
-        if len(charts) == MOST_PARAMETERS:
+        if sum(name.startswith("parameter/") for name in charts) == MOST_PARAMETERS:
             break
         chosen = set(levels) - {NOT_SET}
         if len(chosen) > 1 and _are_numbers(chosen):
             others = _folded({name: factors[name] for name in factors if name != key})
-            charts[f"parameter/{key}"] = _effect(content, ranking, key, others | {key: levels})
+            charts |= _effect(content, ranking, key, others | {key: levels})
         elif key in folded and key not in mapped and len(set(folded[key]) - {NOT_SET}) > 1:
-            charts[f"parameter/{key}"] = _effect(content, ranking, key, folded)
+            charts |= _effect(content, ranking, key, folded)
     return charts

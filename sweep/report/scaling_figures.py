@@ -9,7 +9,7 @@ import numpy as np
 
 from sweep.report.chart import Chart
 from sweep.report.content import Content
-from sweep.report.style import INK, Pen, inert, log_axis, shaded, titled
+from sweep.report.style import INK, Pen, inert, log_axis, shaded, swept_axis
 from sweep.text import counted, number
 
 if TYPE_CHECKING:
@@ -172,14 +172,6 @@ def _medians(content: Content, scaling: Scaling) -> dict[str, Chart | None]:
     return charts
 
 
-def _size_axis(sizes: np.ndarray, is_log: bool) -> dict[str, Any]:
-    """Put the ticks at the sizes, if there is room."""
-    axis = log_axis("size n", sizes[0], sizes[-1]) if is_log else titled("size n")
-    gaps = np.diff(np.log(sizes) if is_log else sizes)
-    has_room = gaps.min() > 0.08 * gaps.sum()
-    return axis | {"tickvals": sizes.tolist(), "tickformat": ",d"} if has_room else axis
-
-
 def _against_size(content: Content, scaling: Scaling, model: str) -> Chart | None:
     (names, some), is_power = _quickest(scaling.sizes, MOST_LINES), model == "power"
     table, fits = (t[t["setting"].isin(names)] for t in (scaling.sizes, scaling.fits))
@@ -201,7 +193,10 @@ def _against_size(content: Content, scaling: Scaling, model: str) -> Chart | Non
     caption = f"The median over the instances of each size at {budget}, with 95% intervals."
     caption += f" Lines are fits of {'a·nᵇ' if is_power else 'a·exp(b·n)'}." * (not fits.empty)
     title = "Scaling" if fits.empty else "Power-law scaling" if is_power else "Exponential scaling"
-    layout = {"xaxis": _size_axis(np.unique(table["size"]), is_power), "yaxis": times.axis}
+    layout = {
+        "xaxis": swept_axis("size n", table["size"].to_numpy(), is_power),
+        "yaxis": times.axis,
+    }
     subject = counted(len(content.instances), "instance")
     return Chart(title, caption + some, traces + times.key(), layout, subject)
 

@@ -96,6 +96,15 @@ def log_axis(title: str, lowest: float, highest: float) -> dict[str, Any]:
     return titled(title) | {"type": "log", "tickvals": ticks, "tickformat": digits}
 
 
+def swept_axis(title: str, values: np.ndarray, is_log: bool) -> dict[str, Any]:
+    """Return an axis with its ticks at the values that were tried, if there is room."""
+    values = np.unique(values)
+    axis = log_axis(title, values[0], values[-1]) if is_log else titled(title)
+    gaps = np.diff(np.log(values) if is_log else values)
+    has_room = (gaps > 0.08 * gaps.sum()).all()
+    return axis | {"tickvals": values.tolist(), "tickformat": ",.6~g"} if has_room else axis
+
+
 def labelled_rows(labels: dict[str, str]) -> dict[str, Any]:
     """Lay out one row per key, with its label above it, so that it fits a phone as well."""
     return {

@@ -80,6 +80,15 @@ def test_a_users_parameter_and_a_penalty_are_axes(picking, figures):
     assert {"0.5", "6", "12", "100"} <= {*layout.xaxis.ticktext, *layout.yaxis.ticktext}
 
 
+def test_a_few_lucky_feasible_runs_do_not_darken_the_heat_map(picking, figures):
+    figure = figures["heatmap"]
+    shades, frame = figure.data[0].z, figure.layout.shapes[0]
+    assert shades[round(frame.y0 + 0.5), round(frame.x0 + 0.5)] == np.nanmax(shades)
+    shares = picking.runs.groupby("setting_id")["feasible"].mean()
+    assert sorted(figures["feasible/params.penalty"].data[-1].y) == pytest.approx(sorted(shares))
+    assert ((shares > 0) & (shares < 1)).any()
+
+
 def test_results_are_drawn_by_their_score_with_the_feasible_share(picking, figures):
     figure = figures["distributions/pick"]
     for box, label in zip(figure.data, figure.layout.annotations, strict=True):
