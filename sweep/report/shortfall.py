@@ -7,6 +7,8 @@ import numpy as np
 
 from sweep.report.style import titled
 
+_ROUNDING = 1e-10
+
 
 @dataclass(frozen=True)
 class Shortfall:
@@ -32,6 +34,8 @@ class Shortfall:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         distance = self.sign * (values - self.reference)
+        # Sums taken in another order differ in their last digits, which is no gap.
+        distance[np.abs(distance) < _ROUNDING * abs(self.reference)] = 0.0
         return distance / abs(self.reference) if self.relative else distance
 
     @property

@@ -104,3 +104,9 @@ def test_a_folder_of_format_1_gets_every_instances_figures(name):
         for i in results.manifest["instances"]
     }
     assert expected <= sweep.figures(results).keys()
+
+
+def test_rounding_does_not_stretch_a_logarithmic_axis(tmp_path):
+    costs = np.array([[[10, 10 + 2e-15, 10.01, 10.02, 10.1, 11, 12, 20]]])
+    axis = sweep.figures(write_sweep(tmp_path, costs))["distributions/i0"].layout.xaxis
+    assert axis.type == "log" and min(axis.tickvals) >= 1e-4

@@ -52,7 +52,7 @@ def test_a_saved_figure_names_its_instance_and_the_settings_left_on(visit, url, 
     page = visit(url)
     look_at(page, hostile_names[1])
     buttons = page.locator(".switches button")
-    hidden, kept = (buttons.nth(n).inner_text().splitlines()[0] for n in (0, 1))
+    hidden, kept = (buttons.nth(n).locator(".label").inner_text() for n in (0, 1))
     switch(page, buttons.first.get_attribute("data-setting"))
     with page.expect_download() as download:
         page.click("#figure-convergence [data-format=svg]")
