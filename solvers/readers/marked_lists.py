@@ -12,7 +12,6 @@ from solvers.readers.squares import MAX_ROWS
 from solvers.readers.terms import MAX_ENTRIES, MAX_VARIABLES, Listing, Terms, indexed
 from solvers.readers.text import (
     Text,
-    after_titles,
     check_length,
     count,
     numbers,
@@ -102,7 +101,10 @@ def _matrix_market(text: Text, banner: str) -> Listing:
             "pattern matrix that is general or symmetric."
         )
     is_dense, is_pattern = found[1] == "array", found[2] == "pattern"
-    text = after_titles(spaced(text.from_line(text.first_line + 1)))
+    sizes = re.search(r'^[^\S\n]*"?\d', text.content, re.MULTILINE)
+    if not sizes:
+        raise text.error("the file ends before its sizes. Restore it.", text.last_line())
+    text = spaced(text.part(sizes.start()))
     words, body = split_first_line(text)
     if len(words) != 3 - is_dense or words[0] != words[1]:
         sizes = "n n" if is_dense else "n n entries"

@@ -1,12 +1,17 @@
 """Tables with a row for each pair: the legs between places, or the edges of a graph."""
 
 import re
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from solvers.readers.cells import cell_distances, is_number
+from solvers.readers.pair_scanner import scan_pairs
+from solvers.readers.scanner import WORTH_SCANNING
 from solvers.readers.table import Table, cell_at, heading
+from solvers.readers.text import LARGEST_NUMBER, quote
 
 _THING = "(?:city|town|place|stop|site|location|point|node|vertex|spin|variable|var|index)?"
 _END = f"{_THING}(?:{{}}){_THING}(?:id|name|no|label|code)?"
@@ -30,7 +35,7 @@ class Pairs:
     names: list[str]
     ends: np.ndarray  # [row, 2]: places in `names`
     values: np.ndarray  # NaN for a cell without a value, and 1 if there is no such column
-    lines: list[int]
+    lines: Sequence[int]
 
 
 def headed_ends(cells: list[str]) -> tuple[int, int] | None:
@@ -74,18 +79,53 @@ def amount_columns(table: Table, ends: tuple[int, int]) -> list[int]:
 
 
 def read_pairs(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs:
+    pairs = _scanned(table, ends, amount) or _parsed(table, ends, amount)
+    names = pairs.names
+    if all(name.isascii() and name.isdecimal() for name in names):
+        order = sorted(range(len(names)), key=lambda place: (len(names[place]), names[place]))
+        ends_in_order = np.argsort(order).astype(np.int32)[pairs.ends]
+        return replace(pairs, names=[names[place] for place in order], ends=ends_in_order)
+    _check_spellings(table, names)
+    return pairs
+
+
+def _scanned(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs | None:
+    if len(table.text.content) <= WORTH_SCANNING or table.separator == ";":
+        return None  # semicolons leave it open what a point means
+    body = table.body()
+    found = scan_pairs(body.content, table.separator, table.width(), ends, amount)
+    if found is None or (found[2][np.abs(found[2]) >= LARGEST_NUMBER] != np.inf).any():
+        return None
+    if amount is None and table.header and table.header[1][ends[0]] in found[0]:
+        return None  # the header may be repeated
+    return Pairs(*found, range(body.first_line, body.first_line + len(found[1])))
+
+
+def _parsed(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs:
     body = table.rows()
     table.check_width(body, [*ends, amount or 0])
     lines = [line for line, _ in body]
     cells = [cell_at(row, end) for _, row in body for end in ends]
     if "" in cells:
         raise table.text.error("a name is missing. Fill it in.", lines[cells.index("") // 2])
-    names = list(dict.fromkeys(cells))
-    if all(name.isascii() and name.isdecimal() for name in names):
-        names.sort(key=lambda name: (len(name), name))
-    places = {name: place for place, name in enumerate(names)}
+    places = {name: place for place, name in enumerate(dict.fromkeys(cells))}
     pairs = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)).reshape(-1, 2)
     if amount is None:
-        return Pairs(names, pairs, np.ones(len(body)), lines)
-    amounts = [cell_at(row, amount) for _, row in body]
-    return Pairs(names, pairs, cell_distances(table.text, amounts, lines, table.separator), lines)
+        return Pairs(list(places), pairs, np.ones(len(body)), lines)
+    amounts = cell_distances(
+        table.text, [cell_at(row, amount) for _, row in body], lines, table.separator
+    )
+    return Pairs(list(places), pairs, amounts, lines)
+
+
+def _check_spellings(table: Table, names: list[str]) -> None:
+    joined = "\0".join(names) + "\0"
+    plain = unicodedata.normalize("NFKC", joined).casefold().replace(".\0", "\0")
+    if plain == joined:
+        return
+    first: dict[str, str] = {}
+    for key, name in zip(plain.split("\0"), names, strict=False):
+        if first.setdefault(key, name) != name:
+            alike = f"{quote(first[key])} and {quote(name)}"
+            table.text.warn(f"{alike} count as two names. If they are one, spell them alike.")
+            return

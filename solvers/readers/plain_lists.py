@@ -168,8 +168,8 @@ def _named(table: Table, ends: tuple[int, int], amount: int | None) -> Listing:
     pairs = read_pairs(table, ends, amount)
     for row in np.flatnonzero(~np.isfinite(pairs.values))[:1]:
         raise table.text.error("the weight is no finite number. Correct it.", pairs.lines[row])
-    is_lone = len(pairs.ends) > 1 and not np.isin(pairs.ends[0], pairs.ends[1:]).any()
-    if is_lone and amount is None and not table.header:
+    may_be_header = amount is None and not table.header and len(pairs.ends) > 1
+    if may_be_header and not np.isin(pairs.ends[0], pairs.ends[1:]).any():
         raise table.error("this may be an edge or a header. Start with the header 'source target'.")
     if garbled := [name for name in pairs.names if "\ufffd" in name]:
         raise table.error(f"the name {garbled[0]!r:.40} is not UTF-8. Save the file as UTF-8.")

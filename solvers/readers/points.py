@@ -58,9 +58,11 @@ def point_cities(table: Table, columns: Columns) -> Cities:
     table.check_width(body, axes + table.numeric_columns())
     cells = [cell_at(row, column) for _, row in body for column in axes]
     lines = [line for line, _ in body for _ in axes]
-    points = cell_numbers(text, cells, lines, points_may_group(cells, table.separator))
-    points = points.reshape(-1, 2)
     is_flat = keys == ("x", "y")
+    if not is_flat:  # degrees have no thousands
+        cells = [cell.replace(",", ".") for cell in cells]
+    may_group = is_flat and points_may_group(cells, table.separator)
+    points = cell_numbers(text, cells, lines, may_group).reshape(-1, 2)
     if is_flat:
         _check_flat(table, body)
     elif fault := misplaced_degrees(points):

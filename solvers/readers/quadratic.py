@@ -34,8 +34,8 @@ def read_gset(path: Path | str, weight: str | None = None) -> Terms:
     loops = np.flatnonzero(terms.rows == terms.columns)
     if len(loops) and listing.layout == "counted":
         raise listing.error(
-            f"vertex {terms.rows[loops[0]] + listing.first} has an edge to itself. Remove it, or read the file "
-            "as kind 'qubo' or 'ising' if that is what it holds.",
+            f"vertex {terms.rows[loops[0]] + listing.first} has an edge to itself. Remove it, or "
+            "read the file as kind 'qubo' or 'ising' if that is what it holds.",
             loops[0],
         )
     edges = _each_edge_once(listing)
@@ -123,23 +123,22 @@ def _by_id(edges: Terms, listing: Listing) -> Terms:
 
 
 def _offset(text: Text, kind: str) -> float:
-    """A constant that a comment at the start or the end adds to every cost."""
+    """A constant that a comment adds to every cost."""
     head = text.head()
-    tail = text.part(max(len(head.content), len(text.content) - 10_000))
+    has_more_words = any(text.content.find(letter, len(head.content)) >= 0 for letter in "tT")
     offsets: list[float] = []
-    for part in (head, tail):
-        for found in _OFFSET.finditer(part.content):
-            word = (re.split(r'[\s;"]|,*$', found[2])[0]).replace("−", "-")
-            line = part.line_at(found.start())
-            if not found[1] and not re.match(r"[-+.]*\d", word):
-                continue  # a remark
-            if not NUMBER.fullmatch(word) or not abs(float(word)) < LARGEST_NUMBER:
-                raise text.error(f"the offset: {not_a_number(word)}", line)
-            if offsets:
-                raise text.error("a second offset. Keep one.", line)
-            if kind == "maxcut" and float(word):
-                raise text.error("a graph has no offset. Read it as kind 'qubo' or 'ising'.", line)
-            offsets.append(float(word))
+    for found in _OFFSET.finditer((text if has_more_words else head).content):
+        word = re.split(r'[\s;"]|,*$', found[2])[0].replace("−", "-")
+        if not found[1] and not re.match(r"[-+.]*\d", word):
+            continue  # a remark
+        line = text.line_at(found.start())
+        if not NUMBER.fullmatch(word) or not abs(float(word)) < LARGEST_NUMBER:
+            raise text.error(f"the offset: {not_a_number(word)}", line)
+        if offsets:
+            raise text.error("a second offset. Keep one.", line)
+        if kind == "maxcut" and float(word):
+            raise text.error("a graph has no offset. Read it as kind 'qubo' or 'ising'.", line)
+        offsets.append(float(word))
     return sum(offsets, 0.0)
 
 

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from solvers.engine.compiler import inlined, kernel, signed
+from solvers.engine.intrinsics import borrow
 
 #: Below this many characters, loading the kernel takes longer than it saves.
 WORTH_SCANNING = 2_000_000
@@ -19,21 +20,27 @@ _LOWER = 0x20
 
 def scan(content: str, separator: str = " ") -> tuple[np.ndarray, int] | None:
     """The numbers, and how many each line has (0 if that varies). An empty cell gives NaN."""
-    data = np.frombuffer((content + "\n\n\n").encode(), np.uint8)
+    data = padded(content)
     values = np.empty(len(data))
     cut = -1 if separator == " " else ord(separator)
-    count, width = kernel(_scan)(data, cut, _powers_of_ten(), values)
+    count, width = kernel(_scan)(data, cut, powers_of_ten(), values)
     return None if count < 0 else (values[:count], width)
 
 
+def padded(content: str) -> np.ndarray:
+    """Its bytes, and enough line ends after them that no look ahead passes the end."""
+    return np.frombuffer((content + "\n\n\n").encode(), np.uint8)
+
+
 @cache
-def _powers_of_ten() -> np.ndarray:
+def powers_of_ten() -> np.ndarray:
     """Each as the sum of two floats."""
     exact = [Fraction(10) ** power for power in range(-_REACH, _REACH + 1)]
     return np.array([(float(power), float(power - Fraction(float(power)))) for power in exact])
 
 
 def _scan(data: np.ndarray, cut: int, powers: np.ndarray, values: np.ndarray) -> tuple[int, int]:
+    data, powers, values = borrow((data, powers, values))
     at = count = line_start = 0
     width, is_filled = -1, False
     while at < len(data):
@@ -48,7 +55,7 @@ def _scan(data: np.ndarray, cut: int, powers: np.ndarray, values: np.ndarray) ->
                 width = count - line_start if width < 0 or width == count - line_start else 0
             line_start, is_filled = count, False
         elif byte != _SPACE and byte != _TAB:
-            at, value = _number(data, at, powers)
+            at, value = scan_number(data, at, powers)
             byte = data[np.uint64(at)]
             if value != value or (byte > _SPACE and byte != cut) or (is_filled and cut >= 0):
                 return -1, 0
@@ -60,7 +67,7 @@ def _scan(data: np.ndarray, cut: int, powers: np.ndarray, values: np.ndarray) ->
 
 
 @inlined
-def _number(data: np.ndarray, at: int, powers: np.ndarray) -> tuple[int, float]:
+def scan_number(data: np.ndarray, at: int, powers: np.ndarray) -> tuple[int, float]:
     """The place after the number that starts here, and its value or NaN."""
     sign = -1.0 if data[np.uint64(at)] == _MINUS else 1.0
     first = at + (sign < 0 or data[np.uint64(at)] == _PLUS)

@@ -1,6 +1,7 @@
 """Square tables of numbers, with or without labels along the top and the side."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from solvers.readers.table import Table, cell_at, rows, width
 from solvers.readers.text import LARGEST_NUMBER, Text, quote
 
 MAX_ROWS = 20_000
+_LabelledRow = tuple[list[str], np.ndarray]  # its label, if the table has a side, and its numbers
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,7 @@ def read_square(table: Table) -> Square | None:
 
     is_certain = bool(top) and len(side) > 1 and _mostly_among(side, (top or [])[1:])
     has_side = is_certain or not any(map(_is_value, side))
-    if not is_certain and (
-        (top and has_side) or not all(map(_is_value, sample[0][has_side : has_side + 32]))
-    ):
+    if not is_certain and not all(map(_is_value, sample[0][has_side : has_side + 32])):
         return None
     is_triangle = len(sample) > 2 and width(sample[0]) < width(sample[1]) < width(sample[2])
     widest = len(top) if top else MAX_ROWS if is_triangle else max(map(width, sample))
@@ -76,6 +76,8 @@ def read_square(table: Table) -> Square | None:
     side, values = _read_rows(table, lines, has_side)
     if is_certain and top and side != top[1:]:
         values = values[:, _column_order(table, top[1:], side, lines)]
+    if top and side and not is_certain and values.diagonal().any():
+        return None  # without the same labels, only zeros there show the columns' order
     return Square(values, side or top, [line.first_line for line in lines], is_certain)
 
 
@@ -104,7 +106,7 @@ def _mostly_among(side: list[str], top: list[str]) -> bool:
 
 def _has_few_lines(text: Text, rows: int) -> bool:
     """Spares a long list the cutting into lines. Blank lines and comments may pad a square."""
-    return text.content.count("\n", 0, 1 << 24) <= 4 * rows + 1000
+    return text.head().content.count("\n") <= 4 * rows + 1000
 
 
 def _lines(table: Table) -> list[Text]:
@@ -125,41 +127,48 @@ def _cells(table: Table, line: Text) -> list[str]:
 
 
 def _read_rows(table: Table, lines: list[Text], has_side: bool) -> tuple[list[str], np.ndarray]:
-    if len(table.text.content) <= WORTH_SCANNING:
-        side, parsed = _parsed(table, lines, has_side, len(lines))
-    else:
-        side, parsed = [], []
-        # The full rules, on one row, show whether a comma is a decimal mark throughout.
-        probe = max(lines[0], lines[-1], key=lambda line: len(line.content))
-        quick = _scanned(table, probe, has_side, "," in probe.content)
-        full = _parsed(table, [probe], has_side, len(lines))[1][0]
-        is_plain = quick is not None and np.array_equal(quick[1][0], full, equal_nan=True)
-        for line in lines:
-            found = _scanned(table, line, has_side, "," in probe.content) if is_plain else None
-            if found is None or len(found[1][0]) > len(lines):
-                found = _parsed(table, [line], has_side, len(lines))
-            side += found[0]
-            parsed += found[1]
-
     size = len(lines)
-    is_triangle = all(len(row) <= place + 1 for place, row in enumerate(parsed))
-    for line, row in zip(lines, parsed, strict=True):
-        cut = line.content.count(table.separator) * (table.separator != " ") + 1 - has_side
-        if max(len(row), cut) < size and not is_triangle:
-            raise line.error(f"expected {size} numbers, but found {len(row)}. Fill in the rest.")
-    values = np.empty((size, size))
-    for place, row in enumerate(parsed):
+    if sum(len(line.content) for line in lines) < size * (size - 1) // 2:
+        raise table.error(f"{size:,} rows need more numbers than there are. Fill in the rest.")
+    values, side, lengths = np.empty((size, size)), [], []
+    is_large = len(table.text.content) > WORTH_SCANNING
+    found = (
+        _large_rows(table, lines, has_side) if is_large else _parsed(table, lines, has_side, size)
+    )
+    for place, (label, row) in enumerate(found):
         values[place, : len(row)], values[place, len(row) :] = row, np.nan
+        side += label
+        lengths.append(len(row))
+    if any(length > place + 1 for place, length in enumerate(lengths)):  # no lower triangle
+        for line, length in zip(lines, lengths, strict=True):
+            separator = table.separator
+            if length < size and (
+                separator == " " or line.content.count(separator) + 1 < size + has_side
+            ):
+                raise line.error(f"expected {size} numbers, but found {length}. Fill in the rest.")
     return side, values
 
 
-def _parsed(
-    table: Table, lines: list[Text], has_side: bool, size: int
-) -> tuple[list[str], list[np.ndarray]]:
+def _large_rows(table: Table, lines: list[Text], has_side: bool) -> Iterator[_LabelledRow]:
+    # The full rules, on one row, show whether a comma is a decimal mark throughout.
+    probe = max(lines[0], lines[-1], key=lambda line: len(line.content))
+    has_commas = (
+        table.separator != "," and "," in probe.content[probe.content.find(table.separator) :]
+    )
+    quick = _scanned(table, probe, has_side, has_commas)
+    full = _parsed(table, [probe], has_side, len(lines))[0][1]
+    is_plain = quick is not None and np.array_equal(quick[1], full, equal_nan=True)
+    for line in lines:
+        found = _scanned(table, line, has_side, has_commas) if is_plain else None
+        fits = found and len(found[1]) <= len(lines)
+        yield found if found and fits else _parsed(table, [line], has_side, len(lines))[0]
+
+
+def _parsed(table: Table, lines: list[Text], has_side: bool, size: int) -> list[_LabelledRow]:
     side, cells, numbers, ends = [], [], [], []
     for line in lines:
         row = _cells(table, line)
-        side += row[:has_side]
+        side.append(row[:has_side])
         row = row[has_side : width(row)]
         if len(row) > size:
             raise line.error(
@@ -169,12 +178,11 @@ def _parsed(
         cells += row
         numbers += [line.first_line] * len(row)
         ends.append(len(cells))
-    return side, np.split(cell_distances(table.text, cells, numbers, table.separator), ends[:-1])
+    values = cell_distances(table.text, cells, numbers, table.separator)
+    return list(zip(side, np.split(values, ends[:-1]), strict=True))
 
 
-def _scanned(
-    table: Table, line: Text, has_side: bool, has_commas: bool
-) -> tuple[list[str], list[np.ndarray]] | None:
+def _scanned(table: Table, line: Text, has_side: bool, has_commas: bool) -> _LabelledRow | None:
     separator, content, side = table.separator, line.content, []
     if has_side:
         cut = re.escape(separator) if separator != " " else r"\s"
@@ -182,12 +190,12 @@ def _scanned(
         if not label:
             return None
         side, content = _cells(table, line.part(0, label.end()))[:1], content[label.end() :]
-    if separator != "," and has_commas:
+    if has_commas:
         content = "?" if "." in content else content.replace(",", ".")
     found = scan(content.rstrip(separator), separator)
-    if found is None or ((np.abs(found[0]) >= LARGEST_NUMBER) & (found[0] != np.inf)).any():
+    if found is None or (found[0][np.abs(found[0]) >= LARGEST_NUMBER] != np.inf).any():
         return None
-    return side, [found[0].copy()]
+    return side, found[0]
 
 
 def _column_order(table: Table, top: list[str], side: list[str], lines: list[Text]) -> list[int]:

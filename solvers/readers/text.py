@@ -1,6 +1,5 @@
 """What all readers share: a file's text, its numbers, and errors that name the line."""
 
-import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from solvers.readers.packed import read_bytes, unpacked_name
 from solvers.readers.scanner import WORTH_SCANNING, scan
 
 LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
-CHUNK_CHARACTERS = 1 << 20
+_CHUNK_CHARACTERS, _HEAD_CHARACTERS = 1 << 20, 1 << 17
 NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
 DAMAGED_NUMBER = re.compile(rf"{SPREADSHEET_ERROR}|(?i:-?(?:nan|inf|na|n/a|null))")
@@ -43,8 +42,11 @@ class Text:
         return unpacked_name(self.path).suffix.lower()
 
     def head(self) -> "Text":
-        """The first megabyte or so, where a format shows its marks."""
-        return next(self.chunks(), self)
+        """The first few lines or more, where a format shows its marks."""
+        end = _HEAD_CHARACTERS
+        for _ in range(4):
+            end = self.content.find("\n", end) + 1 or len(self.content)
+        return self.part(0, end)
 
     def from_line(self, line: int) -> "Text":
         start = 0
@@ -61,14 +63,19 @@ class Text:
     def part(self, start: int, end: int | None = None) -> "Text":
         return Text(self.path, self.content[start:end], self.line_at(start))
 
-    def chunks(self) -> Iterator["Text"]:
+    def spans(self) -> Iterator[tuple[int, int]]:
         """Cut between lines, which bounds both scratch memory and the search for a bad line."""
-        start, line = 0, self.first_line
+        start = 0
         while start < len(self.content):
-            end = self.content.find("\n", start + CHUNK_CHARACTERS) + 1 or len(self.content)
+            end = self.content.find("\n", start + _CHUNK_CHARACTERS) + 1 or len(self.content)
+            yield start, end
+            start = end
+
+    def chunks(self) -> Iterator["Text"]:
+        line = self.first_line
+        for start, end in self.spans():
             yield Text(self.path, self.content[start:end], line)
             line += self.content.count("\n", start, end)
-            start = end
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the number and the words of each line that has any."""
@@ -94,7 +101,9 @@ def read_text(path: Path | str) -> Text:
 
 def decoded(path: Path, data: bytes) -> Text:
     # A name or comment in another encoding does no harm; a damaged number is refused later.
-    content = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+    content = data.decode("utf-8-sig", errors="replace")
+    if "\r" in content:
+        content = content.replace("\r\n", "\n").replace("\r", "\n")
     text = Text(path, content)
     if "\0" in content:
         raise text.error(
@@ -126,7 +135,13 @@ def is_title(words: list[str]) -> bool:
 
 def spaced(text: Text) -> Text:
     """Drop comments and turn every usual separator of numbers into a space."""
-    return replace(text, content="".join(map(_spaced, text.chunks())))
+    # Comments are mostly at the top, and the patterns for them are slow.
+    head = len(text.head().content)
+    if text.content.find("#", head) >= 0 or text.content.find("%", head) >= 0:
+        return replace(text, content="".join(map(_spaced, text.chunks())))
+    if "#" in text.content[:head] or "%" in text.content[:head]:
+        text = replace(text, content=COMMENT.sub("", text.content[:head]) + text.content[head:])
+    return replace(text, content=_spaced(text))
 
 
 def _spaced(chunk: Text) -> str:
@@ -176,16 +191,23 @@ def count(text: Text, word: str, what: str, limit: int, least: int = 1) -> int:
 def numbers(text: Text, layout: str | None = None) -> np.ndarray:
     """Parse spaced text: as one stream, or as rows with the columns that `layout` names."""
     shape = (0, len(layout.split())) if layout else (0,)
-    parse = _scanned if len(text.content) > WORTH_SCANNING else _parse
-    parts = [parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
+    parts = _scanned(text, layout) if len(text.content) > WORTH_SCANNING else None
+    if parts is None:
+        parts = [_parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
     return np.concatenate([np.empty(shape), *parts])
 
 
-def _scanned(chunk: Text, layout: str | None) -> np.ndarray:
-    values, width = scan(chunk.content) or (np.full(1, np.nan), 0)
-    if (layout and width != len(layout.split())) or not np.abs(values).max() < LARGEST_NUMBER:
-        return _parse(chunk, layout)
-    return (values.reshape(-1, width) if layout else values).copy()
+def _scanned(text: Text, layout: str | None) -> list[np.ndarray] | None:
+    parts = []
+    for start, end in text.spans():
+        found = scan(text.content[start:end])
+        if found is None or not np.abs(found[0]).max(initial=0) < LARGEST_NUMBER:
+            return None
+        values, width = found
+        if layout and len(values) and width != len(layout.split()):
+            return None
+        parts.append((values.reshape(-1, len(layout.split())) if layout else values).copy())
+    return parts
 
 
 def _parse(chunk: Text, layout: str | None) -> np.ndarray:

@@ -25,7 +25,7 @@ class Geometry:
         self.cities, table = cities, cities.matrix
         self.is_large = table is None and len(self.points) > 2 * LONGEST_SHIFT
         self.is_directed = table is not None and not np.array_equal(table, table.T)
-        self.lacks_roads = table is not None and table.max() == math.inf
+        self.lacks_roads = table is not None and table.max(initial=0) == math.inf
         #: A user's start, which stands in for a round trip that the search does not find.
         self.offered_trip: np.ndarray | None = None
 

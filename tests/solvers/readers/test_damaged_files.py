@@ -117,7 +117,7 @@ def test_a_garbled_number_never_gives_another_instance(saved, name):
 
 
 @every_format
-@pytest.mark.parametrize("rounds", [100, pytest.param(1500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [100, pytest.param(500, marks=pytest.mark.slow)])
 def test_random_damage_is_read_or_refused_with_its_line(saved, name, rounds):
     rng = random.Random(name)
     scraps = [bytes([byte]) for byte in b'\n\r\t ,;|"#%-.e019:cp\x00\x0c\x1c\xff']

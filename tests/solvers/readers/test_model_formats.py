@@ -137,3 +137,24 @@ def test_a_damaged_dimod_file(saved, content):
 def test_edges_that_are_not_taken_as_listed_get_a_notice(saved, content, notice, total):
     with pytest.warns(UserWarning, match=notice):
         assert read_gset(saved(content)).values.sum() == total
+
+
+def test_names_that_differ_only_in_spelling_get_a_notice(saved):
+    with pytest.warns(UserWarning, match="'ann' and 'Ann' count as two names"):
+        assert read_gset(saved("ann,bob,1\nbob,Ann,2\nbob,cy,2\n")).size == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pattern", ["{},{},x y,{}", "{}\t{}\t\t{}", "{}  {}\t7 {}"])
+def test_a_long_list_of_names_reads_like_a_short_one(saved, pattern):
+    rng = np.random.default_rng(3)
+    ends, weights = rng.integers(0, 9000, (2, 80_000)), rng.normal(size=80_000).tolist()
+    rows = [(f"é{a}", f"town{b}", weight) for a, b, weight in zip(*ends, weights, strict=True)]
+    content = "".join(pattern.format(*row) + "\n" for row in rows)
+    header = pattern.replace("x y", "note").replace("\t\t", "\tnote\t").replace("7", "note")
+    header = header.format("source", "target", "weight") + "\n"
+    terms = read_gset(saved(header + content))
+    names = np.array(terms.labels)
+    assert list(zip(names[terms.rows], names[terms.columns], terms.values, strict=True)) == rows
+    with pytest.raises(InputError, match=r"line 80002: .*'1O'"):
+        read_gset(saved(header + content + pattern.format("a", "b", "1O")))

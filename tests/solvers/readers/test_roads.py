@@ -31,6 +31,10 @@ def test_degrees_under_usual_headers(saved, header):
     assert cities.coordinates.tolist() == [[-18, 179.5], [-14, -172], [-37, 174]]
 
 
+def test_a_comma_in_degrees_is_a_decimal_mark(saved):
+    assert read_cities(saved("lat;lon\n60,447;10,521\n")).coordinates.tolist() == [[60.447, 10.521]]
+
+
 def test_keys_name_the_columns(saved):
     path = saved("Ort,Nr,Ost,Nord,x,y\nA,7,1,2,0,0\nB,9,3,4,0,1\n")
     globe = read_cities(path, latitude="nord", longitude="Ost", label="Nr")
@@ -67,6 +71,7 @@ def test_names_tell_the_cities_apart(saved, content, names):
         ("-,3,4.5\n3,-,5\n4.5,5,-\n", None),
         ("km;X;Y;Z\nX;0;3;4,5\nY;3;0;5\nZ;4,5;5;0\n", ["X", "Y", "Z"]),
         (",C,A,B\nA,4.5,0,3\nB,5,3,0\nC,0,4.5,5\n", ["A", "B", "C"]),
+        (",a,b,c\nA,0,3,4.5\nB,3,0,5\nC,4.5,5,0\n", ["A", "B", "C"]),
         ("A,B,C\n0,3,4.5\n3,0,5\n4.5,5,0\n", ["A", "B", "C"]),
         ("A,0,3,4.5\nB,3,0,5\nC,4.5,5,0\n", ["A", "B", "C"]),
         ('"C" "A" "B"\n"A" 4.5 0 3\n"B" 5 3 0\n"C" 0 4.5 5\n', ["A", "B", "C"]),
