@@ -48,6 +48,7 @@ def test_the_report_draws_offline_and_names_stay_text(visit, url, results, hosti
     assert page.text_content("#spec") == results.spec_text
 
 
+@pytest.mark.slow
 def test_a_saved_figure_names_its_instance_and_the_settings_left_on(visit, url, hostile_names):
     page = visit(url)
     look_at(page, hostile_names[1])
@@ -60,6 +61,7 @@ def test_a_saved_figure_names_its_instance_and_the_settings_left_on(visit, url, 
     assert f"Convergence on {hostile_names[1]}" in texts and kept in texts and hidden not in texts
 
 
+@pytest.mark.slow
 def test_on_a_phone_a_key_is_beside_its_curves_and_names_stay_in_view(open_report, tmp_path):
     page = open_report(write_sweep(tmp_path / "a", costs(15, 1), traced=2, target=99), width=390)
     look_at(page, "i0")
@@ -158,6 +160,7 @@ def test_a_few_failures_are_shown_with_their_message_and_place(open_report):
         assert len(curves(page, "distributions")) == 4
 
 
+@pytest.mark.slow
 def test_a_tunings_page_agrees_with_its_recommendation_and_names_best_toml(open_report):
     folder = STORED / "format1-tuning"
     page = open_report(folder)
