@@ -76,6 +76,9 @@ def _working_range(pilot: Pilot) -> tuple[float, float]:
 
 def _find_range(pilot: Pilot) -> tuple[float, float] | None:
     problem = pilot.problem
+    known = problem.known_range
+    if known and problem.start is None:
+        return known
     sample = pilot.on_miniature()
     changes = np.abs(sample.walk()[1])
     if not len(changes):
@@ -86,7 +89,7 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
         # Nothing continuous ever freezes: the error left is about T/2 per coordinate, for as
         # long as the steps adapt.
         cold *= 2e-6 / problem.size if pilot.move_scale == "adaptive" else 1e-2
-    cold = min(cold, hot / 1.5)
+    hot, cold = known or (hot, min(cold, hot / 1.5))
     if problem.start is not None:
         # No hotter than where the pilot is as good as the start, which more heat would only melt.
         matching = 0.0

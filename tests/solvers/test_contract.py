@@ -56,7 +56,7 @@ def check(case, **setting):
 @pytest.mark.parametrize("schedule", [kind for kind in SCHEDULES.members if kind != "table"])
 def test_every_schedule_with_every_method(case, schedule, t0):
     result = check(case, schedule=schedule, t0=t0)
-    assert result.pilot_steps > 0 or t0 == 2.5
+    assert result.pilot_steps > 0 or t0 in (2.5, "auto")  # some problems know their range
 
 
 @pytest.mark.parametrize("acceptance", ACCEPTANCES.members)

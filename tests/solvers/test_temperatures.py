@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from solvers import Benchmark, InputError, Tsp, anneal
+from solvers import Benchmark, InputError, Queens, Tsp, anneal
 from solvers.temperatures.classic import BenAmeur
 from solvers.temperatures.state_variation import escape_probabilities, unit_temperature
 
@@ -80,7 +80,7 @@ def test_auto_does_not_melt_a_good_start():
 
 
 def test_auto_is_repeatable_whatever_the_seed_and_bounded():
-    one, other = (anneal(Tsp.random(20_000), steps=10, seed=seed) for seed in (1, 2))
+    one, other = (anneal(Queens(200_000), steps=10, seed=seed) for seed in (1, 2))
     assert (one.t0, one.t_final) == (other.t0, other.t_final)
     assert 0 < one.pilot_steps == other.pilot_steps < 3_000_000
 

@@ -25,6 +25,7 @@ from solvers.problems.spins.mappings import (
 )
 from solvers.problems.spins.matrices import edge_terms, matrix_terms, real_array, with_linear
 from solvers.problems.spins.merge import merged_bits
+from solvers.problems.spins.scales import working_range
 from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 
 _LARGEST_TOTAL = 1e290
@@ -83,18 +84,8 @@ class SpinProblem(Problem):
         return self._layouts.most_lanes
 
     @property
-    def climb_rates(self) -> tuple[float, float]:  # type: ignore[override]
-        couplings = self._layouts.couplings
-        weights = np.abs(couplings.weights.astype(np.float64))
-        if not len(weights):
-            return 0.1, 0.001
-        starts = couplings.starts[:-1][np.diff(couplings.starts) > 0]
-        strengths = np.sqrt(np.add.reduceat(weights**2, starts))  # a spin's typical field, in units
-        usual = float(strengths.mean())
-        # Hubs freeze while the rest is still hot. Finely graded fields allow tiny climbs, which
-        # raise the rate throughout, also long after the search is over.
-        for_hubs = min(0.18, 0.055 * float(strengths.max()) / usual)
-        return max(for_hubs, min(0.12, 0.035 + 0.006 * usual)), 0.006 if usual > 16 else 0.001
+    def known_range(self) -> tuple[float, float] | None:  # type: ignore[override]
+        return working_range(self._layouts.couplings)
 
     @property
     def default_steps(self) -> int:
