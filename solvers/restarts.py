@@ -10,7 +10,9 @@ import numpy as np
 
 from solvers.engine.launch import launch
 from solvers.engine.loop import is_sound
-from solvers.engine.records import RESTART
+from solvers.engine.overseer import Watch
+from solvers.engine.records import OUT_OF_STEPS, RESTART
+from solvers.engine.stopwatch import Times
 from solvers.problems.base import Problem
 from solvers.resolved import Cooling, Resolved
 
@@ -23,6 +25,7 @@ class Runs(NamedTuple):
     traces: dict[str, np.ndarray]  # `index` is the restart's
     states: dict[int, Any]  # by restart index: the best, for `Problem.solution` to present
     solutions: dict[int, Any]
+    hits_at_once: int = 0  # restarts that began at the target or beyond
 
 
 def batch_key(resolved: Resolved) -> tuple[Any, ...]:
@@ -39,10 +42,15 @@ def run(
     traced: np.ndarray,
     trace_points: int,
     keep_all: bool = False,
+    *,
+    width: int | None = None,
+    watch: Watch | None = None,
+    origin: Times | None = None,
 ) -> Runs:
     """Run restart i with `settings[which[i]]` and `seeds[i]`; the settings share a `batch_key`.
 
-    Returns every solution if `keep_all`, and otherwise the first of the best.
+    Returns every solution if `keep_all`, and otherwise the first of the best. The engine is the
+    one for `width` restarts. `watch` and `origin` go to `launch`.
     """
     shared = settings[0]
     restarts = np.zeros(len(seeds), RESTART)
@@ -52,8 +60,8 @@ def run(
         restarts[field] = coolings[which, place]
     restarts["trace_slot"] = np.where(traced, np.cumsum(traced) - 1, -1)
     budget = shared.budget._replace(trace_points=min(trace_points, shared.budget.steps))
-    problem = problem.polishing() if shared.setting.polish else problem
-    engine = problem.engine(shared.move, shared.move_scale, len(seeds))
+    polishes = shared.setting.polish
+    engine = problem.engine(shared.move, shared.move_scale, width or len(seeds))
     curves = [partial(one.setting.schedule.levels, ramp=one.ramp) for one in settings]
     restarts["curve"] = which
     with ExitStack() as stack:
@@ -63,10 +71,16 @@ def run(
                 restarts["reaction"][which == place] = call.address
                 restarts["reaction_data"][which == place] = call.data
         budget = budget._replace(acceptance=stack.enter_context(shared.setting.acceptance.rule()))
-        outcome = launch(engine, budget, restarts, curves, keep_all)
+        outcome = launch(engine, budget, restarts, curves, keep_all or polishes, watch, origin)
+    if polishes:
+        polishing: Any = problem.polishing()
+        outcome = polishing.polished(outcome, budget, keep_all)
 
+    restarts = outcome.restarts
+    which = which[: len(restarts)]
     best = problem.sign * restarts["best"] + 0.0  # adding 0 turns -0.0 into 0.0
     planned = np.array([resolved.t_final for resolved in settings])[which]
+    is_as_planned = (restarts["stop"] == OUT_OF_STEPS) & ~np.isnan(planned)
     # The re-evaluated cost decides whether the target was hit.
     first_hit = np.where(restarts["hit_step"] < 0, restarts["best_step"], restarts["hit_step"])
     columns = {
@@ -74,8 +88,8 @@ def run(
         "final": problem.sign * restarts["cost"] + 0.0,
         "gap": problem.gap(best),
         "hit_step": np.where(restarts["best"] <= budget.hit_cost, first_hit, -1),
-        "t_final": np.where(np.isnan(planned), restarts["temperature"] / restarts["gain"], planned),
-        "lanes": _lanes(engine, len(seeds)),
+        "t_final": np.where(is_as_planned, planned, restarts["temperature"] / restarts["gain"]),
+        "lanes": _lanes(engine, len(restarts)),
         **{
             key: restarts[key] for key in ("steps_done", "accepted", "best_step", "seconds", "stop")
         },
@@ -83,9 +97,9 @@ def run(
     with np.errstate(invalid="ignore"):
         faults = {int(i): _fault(restarts[i]) for i in np.flatnonzero(~is_sound(restarts))}
     solutions = {int(i): problem.solution(state) for i, state in outcome.states.items()}
-    return Runs(
-        columns, faults, _traces(problem, restarts, outcome.traces), outcome.states, solutions
-    )
+    traces = _traces(problem, restarts, outcome.traces)
+    hits_at_once = int(np.count_nonzero(restarts["hit_step"] == 0))
+    return Runs(columns, faults, traces, outcome.states, solutions, hits_at_once)
 
 
 def _lanes(engine: Any, count: int) -> np.ndarray:
@@ -107,7 +121,7 @@ def _fault(restart: Any) -> str:
 def _traces(problem: Problem, restarts: np.ndarray, points: np.ndarray) -> dict[str, np.ndarray]:
     owners = np.flatnonzero(restarts["trace_slot"] >= 0)
     lengths = restarts["trace_length"][owners]
-    points = points[np.arange(points.shape[1]) < lengths[:, None]]
+    points = points[: len(owners)][np.arange(points.shape[1]) < lengths[:, None]]
     moves = np.diff(points["step"], prepend=0)
     rate = np.diff(points["accepted"], prepend=0) / np.maximum(moves, 1)
     return {

@@ -46,7 +46,7 @@ FAMILIES: dict[str, Family[Any]] = {
     "acceptance": ACCEPTANCES,
 }
 #: Raise one whenever the same seed would give other results in settings that use the key.
-KEY_VERSIONS = {"cycles": 2}
+KEY_VERSIONS = {"cycles": 2, "patience": 2, "max_seconds": 2}
 
 
 class Setting(Model):
@@ -95,9 +95,12 @@ class Setting(Model):
     polish: bool = Field(default=False, description="end a function's restart with a local search")
     stop_at_target: bool = Field(default=False, description="end a restart once it hits the target")
     patience: Count | None = Field(
-        default=None, description="end a restart after this many moves without a new best"
+        default=None,
+        description="once a restart is cold, end it after so many moves without a best",
     )
-    max_seconds: Positive | None = Field(default=None, description="end a restart after this long")
+    max_seconds: Positive | None = Field(
+        default=None, description="a cap on wall time; a restart that would pass it cools faster"
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -130,7 +133,7 @@ class Setting(Model):
         return self.steps or problem.default_steps
 
     def cycle_steps_on(self, problem: Problem) -> int:
-        return -(-self.steps_on(problem) // self.cycles)
+        return max(1, self.steps_on(problem) // self.cycles)
 
     def cool_every_on(self, problem: Problem) -> int:
         return self.cool_every or self.schedule.default_cool_every(self.cycle_steps_on(problem))

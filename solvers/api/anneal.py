@@ -1,51 +1,28 @@
 """`anneal`: restarts of one setting, in this process."""
 
-import warnings
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from solvers.components import Model, Number, Seed, Whole
-from solvers.engine.records import STOP_REASONS
+from solvers.api.request import Callback, Options, Reporter, problem_and_setting
+from solvers.api.result import Result, raise_faults, result_of
+from solvers.components import Whole
+from solvers.engine.interrupts import SignalGuard
+from solvers.engine.records import CALLED_OFF, RUNNING
 from solvers.engine.rng import restart_seeds
-from solvers.errors import InputError
-from solvers.problems.adapters import as_problem
-from solvers.resolved import resolve
+from solvers.resolved import resolve, timed
 from solvers.restarts import run
-from solvers.setting import Setting, check_keys
+from solvers.scores import scored
+
+__all__ = ["Result", "anneal"]
+
+# Beside any of these, `max_seconds` is only a cap.
+_OTHER_ENDS = ("steps", "sweeps", "duration", "cool_every", "patience", "stop_at_target")
 
 
-@dataclass(frozen=True)
-class Result:
-    """The best restart, in the problem's own sign and units, and a summary of all of them."""
-
-    best: float
-    solution: Any = field(repr=False)
-    final: float
-    gap: float | None
-    restart: int
-    seed: int
-    t0: float
-    t_final: float
-    steps_done: int
-    accepted: int
-    best_step: int
-    hit_step: int | None
-    stop_reason: str
-    pilot_steps: int
-    seconds: float  # of all restarts
-    costs: np.ndarray = field(repr=False)  # the best of each restart
-    solutions: list[Any] = field(repr=False)  # the best of each restart
-    trace: dict[str, np.ndarray] = field(repr=False)
-
-
-class _Options(Model):
-    seed: Seed
+class _Options(Options):
     restarts: Annotated[Whole, Field(ge=1, le=10_000_000)]
-    target: Number | None
-    tolerance: Annotated[Number, Field(ge=0)] | None
     trace_points: Annotated[Whole, Field(ge=0, le=10_000_000)]
 
 
@@ -58,6 +35,7 @@ def anneal(
     target: float | None = None,
     tolerance: float | None = None,
     trace_points: int = 0,
+    callback: Callback | None = None,
     **setting: Any,
 ) -> Result:
     """Anneal a problem and return the best solution that any restart saw.
@@ -74,8 +52,11 @@ def anneal(
         The result to aim for, and the largest gap from it that counts as a hit.
     trace_points
         How many checkpoints to record in `Result.trace`.
+    callback
+        Gets a `Progress` about ten times a second. If it returns True, the run cools and ends.
     **setting
-        Any key of a spec's `[settings]`, such as `steps`, `schedule` and `t0`.
+        Any key of a spec's `[settings]`, such as `steps`, `duration`, `schedule` and `t0`.
+        Where nothing else ends a restart, it takes all of its `max_seconds`.
 
     Examples
     --------
@@ -83,50 +64,36 @@ def anneal(
     >>> anneal(Queens(50), seed=1).best
     0.0
     """
-    check_keys(setting, "argument", [*_Options.model_fields, "start"])
-    options = _Options.parse(
-        {
-            "seed": seed,
-            "restarts": restarts,
-            "target": target,
-            "tolerance": tolerance,
-            "trace_points": trace_points,
-        }
-    )
-    instance = as_problem(problem).having(start, options.target, options.tolerance)
-    chosen = Setting.parse(setting)
-    if chosen.is_foreign or chosen.params:
-        raise InputError("solver and params are for sweeps; here, build the problem as you want it")
-    for key in setting:
-        if not chosen.uses(key):
-            raise InputError(f"{key} has no effect on the schedule {chosen.schedule}; leave it out")
-    chosen.check(instance)
-    resolved = resolve(instance, chosen, {})
-    for notice in resolved.notices:
-        warnings.warn(notice, stacklevel=2)
-
+    reporter = Reporter(callback)
+    aims = {"seed": seed, "target": target, "tolerance": tolerance}
+    options = _Options.parse(aims | {"restarts": restarts, "trace_points": trace_points})
     count, points = options.restarts, max(1, options.trace_points)
-    seeds = restart_seeds(options.seed, np.arange(count))
-    traced = np.full(count, options.trace_points > 0)
-    runs = run(instance, [resolved], np.zeros(count, int), seeds, traced, points, keep_all=True)
-    for fault in runs.faults.values():
-        raise InputError(fault)
-    leader = int(np.argmin(instance.sign * runs.columns["best"]))
-    row = {key: column[leader].item() for key, column in runs.columns.items()}
-    in_trace = runs.traces.pop("index") == leader
-    return Result(
-        **{key: row[key] for key in ("best", "final", "t_final")},
-        **{key: row[key] for key in ("steps_done", "accepted", "best_step")},
-        solution=runs.solutions[leader],
-        gap=None if instance.target is None else row["gap"],
-        restart=leader,
-        seed=int(seeds[leader]),
-        t0=resolved.cooling.t0,
-        hit_step=None if row["hit_step"] < 0 else row["hit_step"],
-        stop_reason=str(STOP_REASONS[row["stop"]]),
-        pilot_steps=resolved.pilot_steps,
-        seconds=float(runs.columns["seconds"].sum()),
-        costs=runs.columns["best"],
-        solutions=list(runs.solutions.values()),
-        trace={key: column[in_trace] for key, column in runs.traces.items()},
-    )
+    instance, chosen = problem_and_setting(problem, start, options, setting)
+    allowed = None if any(getattr(chosen, key) for key in _OTHER_ENDS) else chosen.max_seconds
+    seconds = allowed or chosen.duration
+
+    def watch(rows: np.ndarray, fraction: float) -> int:
+        if not reporter.is_due:
+            return RUNNING
+        steps = rows["steps_done"]
+        best = instance.sign * float(rows["best"][steps > 0].min(initial=np.inf))
+        return CALLED_OFF if reporter.tell(best, fraction, int(steps.sum())) else RUNNING
+
+    with SignalGuard():
+        resolved = resolve(instance, chosen, {}, seconds=seconds and seconds * count)
+        seeds = restart_seeds(options.seed, np.arange(count))
+        runs = run(
+            instance,
+            [timed(resolved, max_seconds=allowed) if allowed else resolved],
+            np.zeros(count, int),
+            seeds,
+            np.full(count, options.trace_points > 0),
+            points,
+            keep_all=True,
+            watch=watch if callback else None,
+            origin=reporter.origin,
+        )
+        raise_faults(runs)
+        result = result_of(instance, resolved, scored(instance, runs), seeds)
+    reporter.tell(result.best, 1.0, int(runs.columns["steps_done"].sum()))
+    return result

@@ -1,8 +1,6 @@
 """Lets one source run compiled or as plain Python, and keeps compiled kernels on disk."""
 
 import inspect
-import itertools
-import secrets
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,21 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
-from numba.core import bytecode, types
-from numba.core.ccallback import CFunc
+from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
 
-from solvers.engine.fingerprint import (
-    code_digest,
-    digest,
-    engine_digest,
-    is_own,
-    jit_arguments,
-    names_in,
-)
-from solvers.engine.kernel_cache import KernelCache
+from solvers.engine.fingerprint import code_digest, is_own, jit_arguments, names_in
+from solvers.engine.kernels import c_function, kernel  # noqa: F401
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
@@ -34,10 +24,6 @@ T = TypeVar("T", bound=type)
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 INLINED = {"forceinline": True, "error_model": "numpy"}
-
-# numba names machine code by a per-process counter. Two versions of one function, cached by
-# different processes, could then share a name, and the one loaded first would serve for both.
-bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
 
 
 def inlined(function: F) -> F:
@@ -160,7 +146,13 @@ def type_key(value: Any) -> str:
         return f"{type(value).__name__}({','.join(map(type_key, value))})"
     if isinstance(value, np.ndarray):
         flags = value.flags
-        return f"{value.dtype.str}{value.ndim}{flags.c_contiguous}{flags.writeable}"
+        kind = value.dtype if value.dtype.names else value.dtype.str
+        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+        return f"{kind}{value.ndim}{layout}{flags.writeable:d}{flags.aligned:d}"
+    if isinstance(value, np.generic):
+        return str(value.dtype) if value.dtype.names else value.dtype.str
+    if type(value) is int and value >> 63 > 0:
+        return "unsigned"
     return type(value).__name__
 
 
@@ -242,27 +234,3 @@ def _freeze_function(value: Any, function: FunctionType, made: dict[Any, Any]) -
         cell.cell_contents = _frozen(original.cell_contents, names, made)
     if signatures:
         made[value] = numba.jit(signatures, **options)(copy)
-
-
-@cache
-def kernel(function: FunctionType, version: str = "") -> Any:
-    """Compile `function` on first use, with cache files of its own for this version and CPU.
-
-    The version is by default the digest of the code that the function reaches by name.
-    """
-    version = version or code_digest(function)
-    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
-    copy.__qualname__ += "_" + digest(engine_digest(), version)
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(copy)
-    dispatcher._cache = KernelCache(copy.__qualname__)
-    return dispatcher
-
-
-def c_function(function: FunctionType, inputs: int, version: str) -> Any:
-    """Compile `function(data, *floats)` for `call_native`, which takes the result's `address`."""
-    function.__qualname__ += "_" + digest(version)
-    arguments = (types.CPointer(types.float64), *[types.float64] * inputs)
-    made = CFunc(function, (arguments, types.float64), {}, {"error_model": "numpy"})
-    made._cache = KernelCache(function.__qualname__)
-    made.compile()
-    return made

@@ -26,9 +26,10 @@ class Windows(NamedTuple):
 class WindowMover:
     """Fills the windows. It must outlive the compiled code that reads them."""
 
-    def __init__(self, curves: Sequence[Curve], levels: int) -> None:
+    def __init__(self, curves: Sequence[Curve], levels: int, may_skip: bool = False) -> None:
         self._curves, self._levels = curves, levels
-        width = min(levels, max(_NARROWEST, min(_WIDEST, _MOST_VALUES // len(curves))))
+        widest = 0 if may_skip else min(_WIDEST, _MOST_VALUES // len(curves))
+        width = min(levels, max(_NARROWEST, widest))
         firsts, request = np.zeros(len(curves), np.int64), np.zeros(2, np.int64)
         self.windows = Windows(np.empty((len(curves), width)), firsts, request, id(self))
         for curve in range(len(curves)):

@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
+from solvers.engine.numba_internals import has_fixed_signatures
+
 _PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = {"numpy", "numba", "llvmlite", "scipy"}
 _TOOLS = {"solvers", "sweep", "pandas", "pyarrow", "simanneal"}
@@ -205,7 +207,7 @@ def _data_parts(value: Any) -> list[Any]:
 
 def jit_arguments(function: Dispatcher) -> tuple[list[Any] | None, dict[str, Any]]:
     """The signatures and options that `numba.jit` was given."""
-    signatures = None if function._can_compile else function.nopython_signatures
+    signatures = function.nopython_signatures if has_fixed_signatures(function) else None
     return signatures, {**function.targetoptions, "locals": dict(function.locals)}
 
 

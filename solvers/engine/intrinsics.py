@@ -20,6 +20,11 @@ def now() -> float:
     return time.clock_gettime(time.CLOCK_MONOTONIC)
 
 
+def cpu_now() -> float:
+    """The CPU seconds that this thread has used."""
+    return time.thread_time()
+
+
 def borrow(value: Any) -> Any:
     """The same value without reference counts, which would cost more than a move does.
 
@@ -63,20 +68,20 @@ def _check_state(kind: Any) -> None:
 
 
 @intrinsic
-def _now(typing: Any) -> Any:
+def _clock(typing: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word, double = ir.IntType(64), ir.DoubleType()
         moment = cgutils.alloca_once(builder, ir.LiteralStructType([word, word]))
         prototype = ir.FunctionType(ir.IntType(32), [ir.IntType(32), moment.type])
         function = cgutils.get_or_insert_function(builder.module, prototype, "clock_gettime")
-        builder.call(function, [ir.IntType(32)(time.CLOCK_MONOTONIC), moment])
+        builder.call(function, [builder.trunc(arguments[0], ir.IntType(32)), moment])
         seconds, nanoseconds = (
             builder.sitofp(builder.extract_value(builder.load(moment), part), double)
             for part in (0, 1)
         )
         return builder.fadd(seconds, builder.fmul(nanoseconds, double(1e-9)))
 
-    return types.float64(), generate
+    return types.float64(types.int64), generate
 
 
 @intrinsic
@@ -164,7 +169,8 @@ def _when_compiled(function: Callable[..., Any], body: Callable[..., Any]) -> No
     overload(function, jit_options=INLINED)(wraps(body)(lambda *arguments: body))
 
 
-_when_compiled(now, lambda: _now())
+_when_compiled(now, lambda: _clock(time.CLOCK_MONOTONIC))
+_when_compiled(cpu_now, lambda: _clock(time.CLOCK_THREAD_CPUTIME_ID))
 _when_compiled(borrow, lambda value: _borrow(value))
 _when_compiled(clone, lambda problem, state: _clone(state))
 _when_compiled(overwrite, lambda problem, target, state: _overwrite(target, state))

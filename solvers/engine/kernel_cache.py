@@ -6,7 +6,6 @@ signatures can be mixed up by two processes that save at once.
 
 import hashlib
 import os
-import pickle
 import secrets
 import stat
 import sys
@@ -17,11 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import serialize
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 
 from solvers.engine.fingerprint import digest
+from solvers.engine.numba_internals import from_bytes, to_bytes
 
 _CHECKSUM_BYTES = 32
 
@@ -55,14 +53,13 @@ class KernelCache(NullCache):
         return f"{self._name}-{digest(str(signature), repr(tools))}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         name = self._file_name(signature, context)
         for folder in _folders(writing=False):
             with suppress(Exception):
                 stored = (folder / name).read_bytes()
                 content = stored[_CHECKSUM_BYTES:]
                 if hashlib.sha256(content).digest() == stored[:_CHECKSUM_BYTES]:
-                    return CompileResult._rebuild(context, *pickle.loads(content))
+                    return from_bytes(content, context)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -71,7 +68,7 @@ class KernelCache(NullCache):
         name = self._file_name(signature, result.target_context)
         for folder in _folders(writing=True):
             with suppress(Exception):
-                content = serialize.dumps(result._reduce())
+                content = to_bytes(result)
                 _replace(folder / name, hashlib.sha256(content).digest() + content)
                 return
 

@@ -1,19 +1,27 @@
 """Calls the loop from Python: compiled where the engine allows, and open to Ctrl-C."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from solvers.engine.compiler import is_compiled, kernel, type_key, versioned
+from solvers.engine.compiler import is_compiled, type_key, versioned
 from solvers.engine.curves import Curve, WindowMover
+from solvers.engine.interrupts import SignalGuard
+from solvers.engine.kernels import kernel
 from solvers.engine.loop import levels_per_block, run_restarts
-from solvers.engine.records import RESTART, TRACE_POINT, Budget
+from solvers.engine.numba_internals import generators_preserved
+from solvers.engine.overseer import Overseer, Watch
+from solvers.engine.records import COURSE, RESTART, TRACE_POINT, Budget
+from solvers.engine.stopwatch import Times, compiling, times
 
-_BRIEF_MOVES = 2_000_000
+# Until the loop has timed the moves. A user's may be very slow.
+_FIRST_STRIDE, _FIRST_HOSTED_STRIDE = 4096, 16
+_EXAMPLES = (
+    *(Budget(), np.zeros(1, RESTART), np.zeros((1, 1), TRACE_POINT)),
+    *(WindowMover([np.ones_like], 1).windows, np.zeros((1, 1)), False, np.zeros(1, COURSE)),
+)
 _latest = np.zeros(0, RESTART)
 
 
@@ -28,7 +36,7 @@ class Hosted(NamedTuple):
 
     engine: Any
     surroundings: Callable[[], AbstractContextManager[Any]]
-    #: Whether it never calls Python. It then gets a thread, and so numba generators, of its own.
+    #: Whether it seeds the global generators of compiled code.
     is_native: bool = False
 
 
@@ -38,34 +46,46 @@ def launch(
     restarts: np.ndarray,
     curves: Sequence[Curve] = (np.ones_like,),
     keep_all: bool = False,
+    watch: Watch | None = None,
+    origin: Times | None = None,
 ) -> Outcome:
-    """Anneal `restarts`, whose input fields are set, and fill in the others."""
+    """Anneal `restarts`, whose input fields are set, and fill in the others.
+
+    If `watch` stops it, only those that began are returned. See `Overseer` for `origin`.
+    """
     global _latest
     _latest = restarts
-    if not isinstance(engine, Hosted):
-        is_long = is_compiled(engine) and budget.steps * len(restarts) > _BRIEF_MOVES
-        engine = Hosted(engine, nullcontext, is_long)
-    engine, surroundings, in_thread = engine
+    stride = _FIRST_HOSTED_STRIDE if isinstance(engine, Hosted) else _FIRST_STRIDE
+    engine, surroundings, is_native = (
+        engine if isinstance(engine, Hosted) else Hosted(engine, nullcontext)
+    )
     slots = int(restarts["trace_slot"].max()) + 1
     traces = np.zeros((slots, budget.trace_points + 1), TRACE_POINT)
-    mover = WindowMover(curves, -(-budget.cycle_steps // budget.cool_every))
     temperatures = np.zeros((levels_per_block(budget.cool_every), engine.lanes))
-    halt = np.zeros(1, np.bool_)
-    arguments: Any = (budget, restarts, traces, mover.windows, temperatures, keep_all, halt)
-    with surroundings():
-        loop = run_restarts
-        if is_compiled(engine):
-            engine = versioned(engine)
-            loop = kernel(run_restarts, type_key(engine))
-        if not in_thread:
-            return Outcome(restarts, traces, dict(loop(engine, *arguments)))
-        # Compiled code is deaf to signals, so this thread listens while another one works.
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                states = pool.submit(loop, engine, *arguments).result()
-            finally:
-                halt[0] = True
-        return Outcome(restarts, traces, dict(states))
+    with SignalGuard(), surroundings(), generators_preserved() if is_native else nullcontext():
+        engine, loop = _compiled(engine) if is_compiled(engine) else (engine, run_restarts)
+        overseer = Overseer(budget, restarts, engine.lanes, stride, watch, origin)
+        course = overseer.course
+        mover = WindowMover(curves, -(-budget.cycle_steps // budget.cool_every), course["is_timed"])
+        before, compiled_before = times(), compiling.cpu
+        kept = loop(engine, budget, restarts, traces, mover.windows, temperatures, keep_all, course)
+    if overseer.error is not None:
+        raise overseer.error
+    if course["is_last"]:
+        restarts = restarts[: course["first_restart"][0] + engine.lanes]
+    if stride == _FIRST_HOSTED_STRIDE:
+        seconds = restarts["seconds"]
+        seconds[0] = max(0.0, seconds[0] - (compiling.cpu - compiled_before))
+        seconds += times().since(before).commands / len(restarts)
+    return Outcome(restarts, traces, dict(kept))
+
+
+def _compiled(engine: Any) -> tuple[Any, Callable[..., Any]]:
+    """The engine as its kernel takes it, and that kernel."""
+    engine = versioned(engine)
+    loop = kernel(run_restarts, type_key(engine))
+    loop.prepare(engine, *_EXAMPLES)
+    return engine, loop.call_prepared
 
 
 def launch_starts(engine: Any, seeds: np.ndarray) -> Outcome:
@@ -82,9 +102,5 @@ def headway() -> tuple[int, int]:
 
 def precompile(hosted: Hosted) -> None:
     """Compile an engine's kernel, or load it from disk, without running any of it."""
-    windows = WindowMover([np.ones_like], 1).windows
-    arrays = np.zeros(1, RESTART), np.zeros((1, 1), TRACE_POINT), windows, np.zeros((1, 1))
     with hosted.surroundings():
-        engine = versioned(hosted.engine)
-        arguments = (engine, Budget(), *arrays, False, np.zeros(1, np.bool_))
-        kernel(run_restarts, type_key(engine)).compile(tuple(map(numba.typeof, arguments)))
+        _compiled(hosted.engine)

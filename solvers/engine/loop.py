@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 
 from solvers.engine import records
-from solvers.engine.compiler import inlined, kernel
+from solvers.engine.compiler import inlined
 from solvers.engine.curves import Windows, window_on
-from solvers.engine.intrinsics import call_native, now
+from solvers.engine.intrinsics import call_native, call_python, cpu_now, now
+from solvers.engine.kernels import kernel
 from solvers.engine.records import Budget, Stretch
 
 # Temperatures are worked out for a block of whole levels of at least this many moves, which is
@@ -36,24 +37,26 @@ def run_restarts(
     windows: Windows,
     temperatures: np.ndarray,
     keep_all: bool,
-    halt: np.ndarray,
+    courses: np.ndarray,
 ) -> list[tuple[int, Any]]:
     """Anneal every restart. Returns (index, best state) for each, or for the best one alone."""
     kept = []
     leading = math.inf
+    course = courses[0]
     for first in range(0, len(restarts), engine.lanes):
         group = restarts[first : first + engine.lanes]
-        started = now()
+        course["first_restart"], course["step"] = first, 0
+        course["started"], course["cpu_started"] = now(), cpu_now()
         work = engine.begin(group)
-        step = np.int64(0)
         while True:
-            stretch = next_stretch(budget, group, step, started, windows, temperatures, traces)
-            if stretch.last == step or halt[0]:
+            stretch = next_stretch(budget, group, courses, windows, temperatures, traces)
+            if stretch.last == stretch.first:
                 break
             engine.advance(work, budget, group, stretch, temperatures)
-            step = stretch.last
+        if course["is_halted"]:
+            break
         engine.finish(work, group)
-        seconds = (now() - started) / len(group)
+        seconds = (cpu_now() - course["cpu_started"]) / len(group)
         for lane in range(len(group)):
             restart = group[lane]
             restart["seconds"] = seconds
@@ -62,7 +65,7 @@ def run_restarts(
                 kept.append((first + lane, engine.best_state(work, lane)))
                 if not keep_all and len(kept) > 1:
                     kept.pop(0)
-        if halt[0]:
+        if course["is_last"]:
             break
     return kept
 
@@ -90,16 +93,36 @@ def _open(budget: Budget, restart: Any) -> None:
 
 
 @inlined
-def _stop_reason(budget: Budget, restart: Any, step: int, elapsed: float) -> int:
-    if restart["best"] <= budget.stop_cost:
-        return records.AT_BOUND if restart["best"] <= budget.bound else records.AT_TARGET
-    if step == budget.steps:
-        return records.OUT_OF_STEPS
-    if step - restart["best_step"] >= budget.patience:
-        return records.OUT_OF_PATIENCE
-    if step > 0 and elapsed >= budget.max_seconds:
-        return records.OUT_OF_TIME
-    return records.RUNNING
+def _keep_time(course: Any) -> None:
+    """Fit the stride to the speed of the moves, and let the overseer look when it is due."""
+    moment, interval, made = now(), course["interval"], course["step"] - course["stretch_first"]
+    if course["step"] == 0:
+        course["skipped"], course["reason"] = 0, records.OUT_OF_STEPS
+        if course["first_restart"] == 0:
+            course["looked"] = moment
+    elif moment - course["stretch_started"] > interval / 2:
+        course["stride"] = 1 + int(made * interval / (4 * (moment - course["stretch_started"])))
+    elif made == course["stride"] and made < LONGEST_STRETCH:
+        course["stride"] = 2 * made
+    if moment - course["looked"] >= interval or (course["is_timed"] and course["step"] == 0):
+        call_python(course["overseer"])
+        course["looked"] = moment = now()
+    course["stretch_started"] = moment
+
+
+@inlined
+def _patience_end(budget: Budget, restart: Any, step: int) -> int:
+    """The step at which patience runs out. It does not count while cooling has more to give."""
+    if step % budget.frozen_moves == 0:
+        is_frozen = (
+            step > 0 and restart["climbs"] - restart["climbs_before"] <= budget.frozen_climbs
+        )
+        restart["climbs_before"] = restart["climbs"]
+        if not is_frozen and restart["temperature"] > restart["settled"]:
+            restart["waits_from"] = records.NEVER
+        elif restart["waits_from"] > step:
+            restart["waits_from"] = step
+    return max(restart["waits_from"], restart["best_step"]) + budget.patience
 
 
 @inlined
@@ -121,37 +144,42 @@ def _record(restart: Any, traces: np.ndarray) -> None:
 
 
 @inlined
-def _reacted(restart: Any, cycle_step: int, cycle_steps: int, block_moves: int) -> float:
-    """An adaptive schedule's temperature for the next block."""
+def _reacted(restart: Any, progress: float, window: float, moves: int) -> float:
+    """An adaptive schedule's temperature for the next block. `moves` is 0 as a cycle begins."""
     accepted = restart["accepted"] - restart["accepted_before_block"]
     restart["accepted_before_block"] = restart["accepted"]
-    if cycle_step == 0:
+    if moves == 0:
         return restart["t0"]
-    inputs = (
-        cycle_step / cycle_steps,
-        restart["t0"],
-        restart["t_final"],
-        restart["temperature"] / restart["gain"],
-        accepted / block_moves,
-        block_moves / cycle_steps,
-    )
+    temperature = restart["temperature"] / restart["gain"]
+    inputs = (progress, restart["t0"], restart["t_final"], temperature, accepted / moves, window)
     return call_native(restart["reaction"], restart["reaction_data"], inputs)
 
 
 @inlined
 def _fill_block(
-    budget: Budget, group: np.ndarray, cycle_step: int, windows: Windows, table: np.ndarray
+    budget: Budget,
+    group: np.ndarray,
+    course: Any,
+    position: int,
+    cycle_step: int,
+    windows: Windows,
+    table: np.ndarray,
 ) -> None:
+    """Work out the temperatures of the block that begins at this position, and step of a cycle."""
+    advance, moves = position - course["block_position"], course["step"] - course["block_step"]
+    course["block_position"], course["block_step"] = position, course["step"]
+    if course["step"] == 0 or advance > cycle_step:
+        moves = 0
     first = cycle_step // budget.cool_every
     rows = min(len(table), (budget.cycle_steps - 1) // budget.cool_every + 1 - first)
-    block_moves = len(table) * budget.cool_every
     end = 0
     while end < len(group):
         lane, restart = end, group[end]
         curve, gain = restart["curve"], restart["gain"]
         end += 1
         if restart["reaction"]:
-            reacted = _reacted(restart, cycle_step, budget.cycle_steps, block_moves)
+            window = abs(advance) / budget.cycle_steps
+            reacted = _reacted(restart, cycle_step / budget.cycle_steps, window, moves)
             for row in range(rows):
                 table[row, lane] = reacted * gain
             continue
@@ -168,48 +196,55 @@ def _fill_block(
 def next_stretch(
     budget: Budget,
     group: np.ndarray,
-    step: int,
-    started: float,
+    courses: np.ndarray,
     windows: Windows,
     temperatures: np.ndarray,
     traces: np.ndarray,
 ) -> Stretch:
-    """Take stock after `step` moves, and say how far to go next: nowhere, once all have stopped."""
+    """Take stock, and say how far to go next: nowhere, once all have stopped."""
+    course = courses[0]
+    _keep_time(course)
+    step = course["step"]
+    position = step + course["skipped"]
+    left = budget.steps - position
+    cycle_step = -left % budget.cycle_steps  # counted from the end, so that the last is whole
     block_moves = len(temperatures) * budget.cool_every
-    cycle_step = step % budget.cycle_steps
     offset = cycle_step % block_moves
-    moves = min(
-        block_moves - offset, budget.cycle_steps - cycle_step, budget.steps - step, LONGEST_STRETCH
-    )
-    elapsed = 0.0
-    if budget.max_seconds < math.inf:
-        elapsed = now() - started
-        affordable = step * min(1.0, budget.max_seconds / (elapsed + 1e-9) - 1.0)
-        moves = min(moves, max(1, int(affordable)))
+    moves = min(block_moves - offset, min(budget.cycle_steps - cycle_step, course["stride"]))
+    moves = min(moves, budget.frozen_moves - step % budget.frozen_moves)
 
     running = False
-    for restart in group:
+    for lane in range(len(group)):
+        restart = group[lane]
         if restart["stop"] != records.RUNNING:
             continue
+        made = restart["steps_done"] - course["stretch_first"]
         if step == 0:
             _open(budget, restart)
-        restart["stop"] = _stop_reason(budget, restart, step, elapsed)
-        stopped = restart["stop"] != records.RUNNING
-        traced = restart["trace_slot"] >= 0
-        if traced and (stopped or step == _checkpoint(budget, restart["trace_length"])):
-            _record(restart, traces)
-        if not stopped:
-            running = True
-            moves = min(moves, restart["best_step"] + budget.patience - step)
-            if traced:
-                moves = min(moves, _checkpoint(budget, restart["trace_length"]) - step)
-    if not running:
+        elif made > 0:
+            row = (course["stretch_offset"] + made - 1) // budget.cool_every
+            restart["temperature"] = temperatures[row, lane]
+        patience = _patience_end(budget, restart, step) - step
+        if restart["best"] <= budget.stop_cost:
+            is_proven = restart["best"] <= budget.bound
+            restart["stop"] = records.AT_BOUND if is_proven else records.AT_TARGET
+        elif left == 0:
+            restart["stop"] = course["reason"]
+        elif patience <= 0:
+            restart["stop"] = records.OUT_OF_PATIENCE
+        else:
+            running, moves = True, min(moves, patience)
+        if restart["trace_slot"] >= 0:
+            if restart["stop"] or position >= _checkpoint(budget, restart["trace_length"]):
+                _record(restart, traces)
+            to_checkpoint = _checkpoint(budget, restart["trace_length"]) - position
+            if to_checkpoint > 0 and not restart["stop"]:
+                moves = min(moves, to_checkpoint)
+    if not running or course["is_halted"]:
         return Stretch(step, step, offset)
 
-    if offset == 0:
-        _fill_block(budget, group, cycle_step, windows, temperatures)
-    last_row = (offset + moves - 1) // budget.cool_every
-    for lane in range(len(group)):
-        if group[lane]["stop"] == records.RUNNING:
-            group[lane]["temperature"] = temperatures[last_row, lane]
+    if step == 0 or position - offset != course["block_position"]:
+        block = position - offset
+        _fill_block(budget, group, course, block, cycle_step - offset, windows, temperatures)
+    course["stretch_first"], course["stretch_offset"], course["step"] = step, offset, step + moves
     return Stretch(step, step + moves, offset)

@@ -103,6 +103,8 @@ def replay(
         result = Result(**{field.name: known.get(field.name) for field in fields(Result)})  # type: ignore[arg-type]
     else:
         keys = {key: value for key, value in chosen.given().items() if key != "params"}
+        if chosen.max_seconds and not (chosen.sweeps or chosen.duration):
+            keys["steps"] = chosen.steps_on(problem)  # in a sweep it is only a cap
         result = anneal(problem, seed=row["seed"], trace_points=points, **keys)
     return Replay(row, result, pd.DataFrame(result.trace), problem.widest_range is not None)
 

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def run_batch(problem: Problem, batch: Batch, memo: Memo, isolated: bool = False
     if not runs_user_code(problem, cells[0].setting) and not cells[0].setting.duration:
         size = _QUICK_MOVES // (cells[0].setting.steps_on(problem) + 10 * problem.size)
     while cells and work.elapsed < batch.seconds:
-        lanes = 1 if cells[0].setting.is_foreign else problem.lanes
+        lanes = lanes_for(cells[0].setting, problem.lanes)
         chunk, cells = split(cells, max(1, size // lanes) * lanes)
         work.run(chunk)
         affordable = work.made * (batch.seconds / work.elapsed - 1)
@@ -60,6 +61,15 @@ def run_batch(problem: Problem, batch: Batch, memo: Memo, isolated: bool = False
         notices=list(work.notices),
         seconds=work.useful_seconds,
     )
+
+
+def lanes_for(setting: Setting, most: int) -> int:
+    """How many restarts of a sweep go side by side.
+
+    Under `duration` each has a core to itself, as an outside solver has. In a group, its moves
+    would depend on how full that is, and on what the others do.
+    """
+    return 1 if setting.is_foreign or setting.duration else most
 
 
 def runs_user_code(problem: Problem, setting: Setting) -> bool:
@@ -104,8 +114,12 @@ class _Work:
         points = min(max(settings[0].budget.steps // 100, _FEWEST_TRACE_POINTS), _MOST_TRACE_POINTS)
         seeds = restart_seeds(self.batch.seed, restarts)
         keep_all = self.batch.keeps_solutions or is_judged(self.problem)
+        setting = cells[0].setting
+        # What a clock allows must not depend on how the restarts happen to be packed.
+        is_timed = setting.duration or setting.max_seconds
+        solve = partial(run, width=lanes_for(setting, self.problem.lanes) if is_timed else None)
         try:
-            self._solve(cells, settings, run, settings, which, seeds, traced, points, keep_all)
+            self._solve(cells, settings, solve, settings, which, seeds, traced, points, keep_all)
         except (Exception, SystemExit) as error:
             if len(restarts) == 1:
                 self._fail(cells[0], error)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from sweep.execution.batch import runs_user_code
+from sweep.execution.batch import lanes_for, runs_user_code
 from sweep.execution.work import Batch, Cell, split
 from sweep.experiment.instances import Instance
 from sweep.experiment.spec import Spec
@@ -95,7 +95,7 @@ class Batcher:
             if cells and _sort(cell) != _sort(cells[0]):
                 self.put_back([cell])
                 break
-            lanes = 1 if cell.setting.is_foreign else instance.lanes
+            lanes = lanes_for(cell.setting, instance.lanes)
             pace = self.pace(instance, cell)
             each = max((pace or 0) * effort(instance, cell), 1e-9)
             room = 0.0  # until the speed is known, a batch is as small as can be

@@ -19,11 +19,10 @@ from typing import Any, NoReturn
 
 import cloudpickle
 import psutil
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 
 from solvers.engine.fingerprint import is_own_file
 from solvers.engine.launch import headway
+from solvers.engine.numba_internals import is_compiling, load_compiler
 from solvers.problems.base import Executor
 from sweep.execution.tracebacks import RestartError, as_restart_error
 
@@ -131,7 +130,7 @@ class Child:
         return "\n".join([*heading, *reversed(frames[:ours]), what])
 
     def _fork(self) -> None:
-        cpu_target.target_context.refresh()  # slow, so not left for every child to do
+        load_compiler()  # slow, so not left for every child to do
         self._pipe, theirs = Pipe()
         self._dump = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         _flush()
@@ -179,7 +178,7 @@ class Child:
             if not self._is_watched:
                 continue
             now = (_outermost_own_frame(worker), headway())
-            if now != before or _is_compiling():
+            if now != before or is_compiling():
                 self._pulse[0] = 1
             before = now
 
@@ -201,14 +200,6 @@ def _outermost_own_frame(thread: int) -> Any:
             break
         found = frame if is_own_file(frame.f_code.co_filename) else found
     return found
-
-
-def _is_compiling() -> bool:
-    lock = global_compiler_lock._lock
-    if not lock.acquire(blocking=False):
-        return True
-    lock.release()
-    return False
 
 
 def _flush() -> None:

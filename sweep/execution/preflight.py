@@ -5,14 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 
-import numpy as np
-
-from solvers.engine.launch import launch_starts
-from solvers.engine.rng import restart_seeds
 from solvers.errors import InputError, OwnCodeError
-from solvers.problems.base import Problem, directly
+from solvers.problems.base import directly
+from solvers.random_starts import random_scores, target_notices
 from solvers.resolved import resolve
-from solvers.scores import is_judged, score_of
 from solvers.setting import Setting
 from solvers.temperatures.pilot import Memo
 from sweep.execution.isolation import Child
@@ -21,7 +17,7 @@ from sweep.experiment.instances import Instance, precompile
 Pair = tuple[Instance, Setting]
 
 _MOST_TRIED, _INSTANCES_TRIED = 2000, 8
-_RANDOM_STARTS, _START_SECONDS = 8, 10.0
+_START_SECONDS = 10.0
 
 
 def preflight(instances: Sequence[Instance], pairs: Iterable[Pair], isolated: bool) -> list[str]:
@@ -50,7 +46,8 @@ def preflight(instances: Sequence[Instance], pairs: Iterable[Pair], isolated: bo
             is_risky = isolated and (problem.runs_user_code or problem.judge is not None)
             with suppress(Exception, SystemExit):
                 execute = child.executor(_START_SECONDS) if is_risky else directly
-                notices += _target_notice(instance, execute(_random_scores, problem))
+                found = target_notices(problem, instance.name, execute(random_scores, problem))
+                notices += [f"{notice}, and are not ranked by" for notice in found]
     return notices
 
 
@@ -76,25 +73,3 @@ def _has_given_target(instance: Instance) -> bool:
     source, problem = instance.source, instance.problem
     is_given = source.target is not None or source.targets is not None or problem.runs_user_code
     return is_given and problem.target is not None
-
-
-def _random_scores(problem: Problem) -> np.ndarray:
-    move, scales = next(iter(problem.moves.items()))
-    seeds = restart_seeds(0, np.arange(max(_RANDOM_STARTS, problem.lanes)))
-    starts = launch_starts(problem.without_start().engine(move, scales[0], len(seeds)), seeds)
-    if is_judged(problem):
-        return np.array([score_of(problem, starts.states[i]) for i in range(_RANDOM_STARTS)])
-    return problem.sign * starts.restarts["cost"]
-
-
-def _target_notice(instance: Instance, scores: np.ndarray) -> list[str]:
-    problem = instance.problem
-    beating = scores[problem.gap(scores) < 0]
-    if 2 * len(beating) <= len(scores):
-        return []
-    aim = f"{problem.sense}imised"
-    return [
-        f"Random starts already beat the target of {instance.name}: they give about "
-        f"{np.median(beating):.6g}, and the target is {problem.target:.10g}. Is that a typo, or "
-        f"should it not be {aim}? Hits of this target mean nothing, and are not ranked by"
-    ]

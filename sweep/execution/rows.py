@@ -46,6 +46,8 @@ def result_tables(
         columns[name] = _array(
             values, faulty | (values < 0 if name == "hit_step" else np.isnan(values))
         )
+    if cells[0].setting.duration and "steps_done" in columns:
+        columns["steps"] = columns["steps_done"]
     if runs.faults:
         columns["error"] = pa.array([runs.faults.get(i) for i in range(len(which))], TEXT)
     facts = [_facts(problem, c) | _numbers(s) for c, s in zip(cells, settings, strict=True)]
@@ -89,6 +91,7 @@ def _facts(problem: Problem, cell: Cell) -> dict[str, Any]:
         for key in ("t0", "t_final")
         if setting.uses(key)
     }
+    counts_levels = setting.uses("cool_every") and (setting.cool_every or not setting.duration)
     return facts | {
         "instance": cell.instance,
         "sense": problem.sense,
@@ -98,7 +101,7 @@ def _facts(problem: Problem, cell: Cell) -> dict[str, Any]:
         "setting": setting.label(),
         "setting_spec": identity.spec,
         "parameters": json.dumps(parameters, sort_keys=True),
-        "cool_every": setting.cool_every_on(problem) if setting.uses("cool_every") else None,
+        "cool_every": setting.cool_every_on(problem) if counts_levels else None,
         "steps": setting.steps_on(problem),
         "trial": cell.trial,
         "phase": cell.phase,
