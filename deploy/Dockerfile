@@ -1,5 +1,5 @@
 # One image for the head, the workers and the live page. From the repository's root:
-#   docker build -f deploy/Dockerfile -t anneal-sweep:0.1.0 .
+#   docker build -f deploy/Dockerfile -t anneal-sweep:0.2.0 .
 FROM python:3.11.13-slim-bookworm
 
 # KubeRay's health probes call wget. Debian keeps only its latest build, so a pin would break.

@@ -3,7 +3,7 @@
 name: anneal-sweep
 
 x-image: &image
-  image: anneal-sweep:0.1.0
+  image: anneal-sweep:0.2.0
   pull_policy: never
   init: true
   restart: unless-stopped

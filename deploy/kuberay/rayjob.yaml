@@ -28,7 +28,7 @@ spec:
             runAsNonRoot: true
           containers:
             - name: head
-              image: anneal-sweep:0.1.0
+              image: anneal-sweep:0.2.0
               envFrom:
                 - secretRef:
                     name: sweep-store
@@ -55,7 +55,7 @@ spec:
               runAsNonRoot: true
             containers:
               - name: worker
-                image: anneal-sweep:0.1.0
+                image: anneal-sweep:0.2.0
                 resources:
                   requests: { cpu: "8", memory: 8Gi }
                   limits: { memory: 8Gi }
