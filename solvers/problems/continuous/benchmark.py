@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.components import plain_name
-from solvers.engine.compiler import compiled, kernel, switch, versioned
+from solvers.engine.compiler import compiled, switch, versioned
+from solvers.engine.kernels import kernel
 from solvers.errors import InputError, unknown
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.continuous.landscapes import LANDSCAPES

@@ -1,6 +1,5 @@
 """What test functions and users' functions share."""
 
-import copy
 import math
 from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
@@ -16,7 +15,7 @@ from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.problems.continuous.axes import CAUCHY, FSA, GAUSSIAN, AxisWalker, Point, walker_table
 from solvers.problems.continuous.covariance import MIXED, ONLY_AXES, ONLY_SHAPED, covariance_walker
-from solvers.problems.continuous.polish import Polisher, polished
+from solvers.problems.continuous.polish import Polisher
 from solvers.problems.continuous.tally import new_tally
 from solvers.problems.continuous.variables import Variables
 
@@ -42,7 +41,6 @@ class BoxProblem(Problem):
     absolute_moves = ("fsa",)
     climb_rates = (0.28, 0.05)
     tolerance = 1e-4
-    polishes = False
 
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
@@ -80,9 +78,7 @@ class BoxProblem(Problem):
         return self.target + max(self.tolerance, 16 * math.ulp(self.target))
 
     def polishing(self) -> Self:
-        other = copy.copy(self)
-        other.polishes = True
-        return other
+        return self
 
     def polished(self, outcome: Outcome, budget: Budget, keep_all: bool) -> Outcome:
         """Polish a launch that kept every state. Keeps all of them, or the first of the best."""
@@ -114,8 +110,7 @@ class BoxProblem(Problem):
     def engine(self, move: str, move_scale: str, restarts: int) -> Any:
         axes = self.axis_walker(move, move_scale)
         shares = {"mixed": MIXED, "covariance": ONLY_SHAPED}.get(move, ONLY_AXES)
-        chain = Chain(covariance_walker(axes, shares if axes.adaptive else ONLY_AXES))
-        return polished(chain, axes.objective, self.variables) if self.polishes else chain
+        return Chain(covariance_walker(axes, shares if axes.adaptive else ONLY_AXES))
 
     def solution(self, state: Point) -> np.ndarray:
         return self.variables.values(state.x)

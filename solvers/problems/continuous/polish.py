@@ -1,7 +1,6 @@
 """The local search that finishes what a stage or a restart began."""
 
 import math
-import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.engine import records
-from solvers.engine.chain import Chain, Walk
-from solvers.engine.compiler import compiled, inlined, kernel, type_key, versioned
+from solvers.engine.compiler import inlined, type_key, versioned
 from solvers.engine.fingerprint import code_digest
-from solvers.engine.intrinsics import now
+from solvers.engine.intrinsics import cpu_now, now
+from solvers.engine.kernels import kernel
 from solvers.problems.continuous.arrays import assign
 from solvers.problems.continuous.axes import Point
 from solvers.problems.continuous.descent import descend, workspace
-from solvers.problems.continuous.tally import CALLS, DEADLINE, LOWEST, MOST_CALLS, Tally, new_tally
+from solvers.problems.continuous.tally import CALLS, DEADLINE, LOWEST, MOST_CALLS, Tally
 from solvers.problems.continuous.variables import Variables
 
 _code_version = cache(code_digest)
@@ -98,53 +97,11 @@ class Polisher:
         """Polish the best point of a restart. The evaluations count as its steps."""
         if restart["stop"] == records.AT_TARGET or restart["best"] == math.inf:
             return
-        started, figures = time.thread_time(), self.tally.figures
+        started, figures = cpu_now(), self.tally.figures
         figures[[CALLS, MOST_CALLS, LOWEST]] = 0, math.inf, restart["best"]
         figures[DEADLINE] = now() + most_seconds
         point.x[:], point.cost[0] = self(Found(point.x, float(restart["best"])))
         restart["steps_done"] += int(figures[CALLS])
-        restart["seconds"] += time.thread_time() - started
+        restart["seconds"] += cpu_now() - started
         if point.cost[0] < restart["best"]:
             restart["best"], restart["best_step"] = point.cost[0], restart["steps_done"]
-
-
-@compiled
-class PolishedChain(NamedTuple):
-    """An engine whose restarts end with the polish. Its evaluations count as steps."""
-
-    chain: Chain
-    tally: Tally
-    work: np.ndarray
-    trial: np.ndarray
-    iterations: int
-    variables: Variables
-    lanes: int = 1
-
-    def begin(self, group: np.ndarray) -> Walk:
-        return self.chain.begin(group)
-
-    def advance(self, walk: Walk, budget: Any, group: Any, stretch: Any, table: Any) -> None:
-        self.chain.advance(walk, budget, group, stretch, table)
-
-    def finish(self, walk: Walk, group: np.ndarray) -> None:
-        self.chain.finish(walk, group)
-        restart, figures = group[0], self.tally.figures
-        if restart["stop"] == records.AT_TARGET or restart["best"] == math.inf:
-            return
-        point, best = self.chain.best_state(walk, 0), restart["best"]
-        figures[CALLS], figures[LOWEST] = 0.0, best
-        point.cost[0] = polish(
-            self.tally, point.x, best, self.work, self.trial, self.iterations, self.variables
-        )[0]
-        restart["steps_done"] += int(figures[CALLS])
-        if point.cost[0] < best:
-            restart["best"], restart["best_step"] = point.cost[0], restart["steps_done"]
-
-    def best_state(self, walk: Walk, lane: int) -> Any:
-        return self.chain.best_state(walk, lane)
-
-
-def polished(chain: Chain, objective: Any, variables: Variables) -> PolishedChain:
-    size = len(variables.low)
-    tally, work = new_tally(objective, size), polish_workspace(variables)
-    return PolishedChain(chain, tally, work, np.zeros(size), most_iterations(size), variables)
