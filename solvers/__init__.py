@@ -21,6 +21,7 @@ _HOMES = {
     "check": "solvers.api.check",
     "compiled": "solvers.engine.compiler",
     "minimize": "solvers.api.minimize",
+    "solve": "solvers.api.solve",
 }
 __all__ = sorted(_HOMES)
 

@@ -13,6 +13,7 @@ from solvers.engine.loop import is_sound
 from solvers.engine.overseer import Watch
 from solvers.engine.records import OUT_OF_STEPS, RESTART
 from solvers.engine.stopwatch import Times
+from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.resolved import Cooling, Resolved
 
@@ -26,6 +27,11 @@ class Runs(NamedTuple):
     states: dict[int, Any]  # by restart index: the best, for `Problem.solution` to present
     solutions: dict[int, Any]
     hits_at_once: int = 0  # restarts that began at the target or beyond
+
+    def check(self) -> None:
+        """Raise the first of the faults."""
+        for fault in self.faults.values():
+            raise InputError(fault)
 
 
 def batch_key(resolved: Resolved) -> tuple[Any, ...]:

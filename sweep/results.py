@@ -16,11 +16,12 @@ import numpy as np
 import pyarrow as pa
 
 from solvers.errors import InputError, unknown
-from sweep.plain_values import plain, to_toml, with_keys
+from sweep.plain_values import to_toml, with_keys
 from sweep.store import layout
 from sweep.store.bests import read_bests
 from sweep.store.folder import Folder
 from sweep.store.manifest import read_manifest
+from sweep.store.output import export_solution
 from sweep.store.parts import scan_part
 from sweep.store.restart_set import KEYS
 from sweep.store.schema import PARTS, column_of
@@ -143,17 +144,10 @@ class Results:
         """Write each best solution in its field's own format (TSPLIB, QAPLIB), or as JSON."""
         target, written = Folder(folder), []
         for best in self.best():
-            name, solution = best["instance"], best["solution"]
-            native = None
-            if "object" not in self.manifest["instances"][name]["source"]:
-                native = self.problem(name).solution_file(name, solution, best["best"])
-            suffix, text = native or (".json", json.dumps(plain(solution)) + "\n")
-            target.write(file := layout.file_stem(name) + suffix, text.encode())
-            written.append(
-                Path(target.describe(file))
-                if target.is_local and "://" not in target.location
-                else target.describe(file)
-            )
+            name = best["instance"]
+            is_own = "object" in self.manifest["instances"][name]["source"]
+            problem = None if is_own else self.problem(name)
+            written.append(export_solution(target, name, problem, best["solution"], best["best"]))
         return written
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from solvers.api.request import Callback, Options, Reporter, problem_and_setting
-from solvers.api.result import Result, raise_faults, result_of
+from solvers.api.result import Result, result_of
 from solvers.components import Whole
 from solvers.engine.interrupts import SignalGuard
 from solvers.engine.records import CALLED_OFF, RUNNING
@@ -93,7 +93,7 @@ def anneal(
             watch=watch if callback else None,
             origin=reporter.origin,
         )
-        raise_faults(runs)
+        runs.check()
         result = result_of(instance, resolved, scored(instance, runs), seeds)
     reporter.tell(result.best, 1.0, int(runs.columns["steps_done"].sum()))
     return result

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from solvers.engine.records import STOP_REASONS
-from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.random_starts import random_scores, target_notices
 from solvers.resolved import Resolved
@@ -55,11 +54,6 @@ def leader_of(problem: Problem, columns: dict[str, np.ndarray]) -> int:
     """The restart with the best score, or if none is feasible, with the best cost."""
     is_any_feasible = not np.isnan(columns["score"]).all()
     return int(np.nanargmin(problem.sign * columns["score" if is_any_feasible else "best"]))
-
-
-def raise_faults(runs: Runs) -> None:
-    for fault in runs.faults.values():
-        raise InputError(fault)
 
 
 def result_of(problem: Problem, resolved: Resolved, runs: Runs, seeds: np.ndarray) -> Result:

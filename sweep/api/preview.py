@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from solvers.cpus import usable_cpus
 from solvers.setting import Setting
 from solvers.solver import Solver
 from solvers.temperatures.pilot import Memo
 from sweep.api.run import missing_cells
 from sweep.execution.batch import run_batch
 from sweep.execution.batcher import effort
-from sweep.execution.pool import usable_cpus
 from sweep.execution.preflight import preflight
 from sweep.execution.session import check_workers
 from sweep.execution.work import Batch, Cell

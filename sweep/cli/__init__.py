@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 import typer
 
 from solvers.errors import InputError
-from sweep.cli import catalogue, check, cluster, compare, pages, run, stored_rows, tune
+from sweep.cli import catalogue, check, cluster, compare, pages, run, solve, stored_rows, tune
 from sweep.cli.streams import guarded_streams
 from sweep.execution.signals import STOPPING, interrupts
 from sweep.experiment.loading import show_loading
@@ -29,6 +29,7 @@ app = typer.Typer(
 for _command in (
     run.run,
     tune.tune,
+    solve.solve,
     compare.compare,
     stored_rows.best,
     pages.report,

@@ -42,7 +42,7 @@ def best(
         for found in plain(bests):
             origin = f"setting {found['setting_id']}, restart {found['restart']}"
             print(printable(f"{found['instance']}: {found['best']:.15g} ({origin})"))
-            print(f"  {_abridged(found['solution'])}")
+            print(f"  {abridged(found['solution'])}")
 
 
 def _never_feasible(results: "Results", bests: list[dict[str, Any]]) -> list[str]:
@@ -54,7 +54,7 @@ def _never_feasible(results: "Results", bests: list[dict[str, Any]]) -> list[str
     return sorted(unsolved & set(is_ever.index[~is_ever.astype(bool)]))
 
 
-def _abridged(solution: object) -> str:
+def abridged(solution: object) -> str:
     text = jsonlib.dumps(solution)
     return text if len(text) <= _SHOWN else f"{text[:_SHOWN]} ... (--json prints all of it)"
 
@@ -99,4 +99,4 @@ def replay(
     when = "" if result.best_step is None else f" at move {result.best_step:,}"
     verdict = "as stored" if again.matches else f"but {row['best']:.15g} is stored"
     print(f"best {result.best:.15g}{when}, {verdict}")
-    print(_abridged(plain(result.solution)))
+    print(abridged(plain(result.solution)))

@@ -11,11 +11,12 @@ from typing import Any
 import cloudpickle
 import ray
 
+from solvers.cpus import usable_cpus
 from solvers.errors import InputError
 from solvers.temperatures.pilot import Memo
 from sweep.execution.embedded import embedded_ray, is_embedded, worker_environment
 from sweep.execution.membership import Census, check_not_client, join
-from sweep.execution.pool import KEPT_PROBLEMS, usable_cpus, weight
+from sweep.execution.pool import KEPT_PROBLEMS, weight
 from sweep.execution.ray_internals import memory_use
 from sweep.execution.recent import Recent
 from sweep.execution.release import release

@@ -10,12 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from solvers.cpus import usable_cpus
 from solvers.errors import InputError
 from solvers.temperatures.pilot import Memo
 from sweep.execution.batch import run_batch, runs_user_code
 from sweep.execution.batcher import Batcher, batch_seconds
 from sweep.execution.failures import Breaker
-from sweep.execution.pool import InProcess, Pool, usable_cpus
+from sweep.execution.pool import InProcess, Pool
 from sweep.execution.preflight import Pair, preflight
 from sweep.execution.progress import Progress, show_progress, spinner
 from sweep.execution.recent import Recent

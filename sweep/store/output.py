@@ -1,9 +1,13 @@
 """A single file that the user asked for, such as a report or a trace."""
 
+import json
 import os
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
+from typing import Any
 
+from sweep.plain_values import plain
+from sweep.store import layout
 from sweep.store.folder import Folder
 from sweep.store.location import StoreError, is_uri
 
@@ -42,3 +46,14 @@ class OutputFile:
             raise StoreError(f"{self.location} cannot be written: {error.strerror}") from None
         is_as_given = not is_uri(self.location) and not self.location.startswith("~")
         return Path(self.location) if is_as_given else path
+
+
+def export_solution(
+    folder: Folder, name: str, problem: Any, solution: Any, cost: float
+) -> Path | str:
+    """Write it in the problem's own file format, or as JSON. Returns what `OutputFile` does."""
+    native = None if problem is None else problem.solution_file(name, solution, cost)
+    suffix, text = native or (".json", json.dumps(plain(solution)) + "\n")
+    folder.write(file := layout.file_stem(name) + suffix, text.encode())
+    is_path = folder.is_local and "://" not in folder.location
+    return Path(folder.describe(file)) if is_path else folder.describe(file)

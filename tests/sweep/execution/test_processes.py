@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 import sweep
-from sweep.execution.pool import usable_cpus
+from solvers.cpus import usable_cpus
 from sweep.execution.signals import Terminated, interrupts
 from sweep.store.segment import Segment
 from sweep.store.writer import Store
