@@ -5,6 +5,9 @@ or differ throughout. Flipping a piece where they differ takes it from the other
 one where they agree takes it from that solution's mirror image, which without fields is as good.
 """
 
+from collections import deque
+from operator import itemgetter
+
 import numpy as np
 
 from solvers.engine.compiler import inlined, kernel
@@ -14,9 +17,19 @@ from solvers.problems.spins.energy import Energy
 def merged_bits(energy: Energy, states: np.ndarray) -> tuple[np.ndarray, float]:
     """The best of these rows of bits, improved by pieces of the others, and its minimised cost."""
     costs = np.array([energy.cost(bits) for bits in states])
-    order = np.argsort(costs, kind="stable")
-    spins = (1 - 2 * states[order]).astype(np.int8)
-    _transcribe(spins, *energy.as_ising())
+    order, ising = np.argsort(costs, kind="stable"), energy.as_ising()
+    spins = (1 - 2 * states).astype(np.int8)
+    # A tournament first: its winner lies apart from all entrants, and so finds more in each.
+    entrants = deque(zip(costs, spins, strict=True))
+    while len(entrants) > 1:
+        (cost, one), (_, other) = sorted(
+            [entrants.popleft(), entrants.popleft()], key=itemgetter(0)
+        )
+        pair = np.array([one, other])
+        entrants.append((cost - _transcribe(pair, *ising), pair[0]))
+    spins = np.vstack([entrants[0][1], spins[order]])
+    _transcribe(spins, *ising)
+
     bits = (spins[0] < 0).astype(np.int8)
     cost = energy.cost(bits)
     if cost < costs[order[0]]:  # which only rounding could prevent
@@ -27,9 +40,9 @@ def merged_bits(energy: Energy, states: np.ndarray) -> tuple[np.ndarray, float]:
 @kernel
 def _transcribe(
     spins: np.ndarray, fields: np.ndarray, rows: np.ndarray, columns: np.ndarray, pairs: np.ndarray
-) -> None:
-    """Improve the first row of `spins` by each of the others in turn."""
-    mine, size = spins[0], len(fields)
+) -> float:
+    """Improve the first row of `spins` by each of the others in turn. Returns the fall in cost."""
+    mine, size, fall = spins[0], len(fields), 0.0
     piece, borders = np.empty(size, np.uint32), np.empty(len(pairs) + 1, np.uint32)
     stake, differs = np.empty(size, np.float64), np.empty(size, np.bool_)
     for other in range(1, len(spins)):
@@ -62,8 +75,10 @@ def _transcribe(
             for spin in range(size):
                 if stake[piece[spin]] > 0 and differs[spin] == kind:
                     mine[spin], gained = -mine[spin], True
+                    fall += 2 * stake[spin]  # 0 but at a piece's root
             if turn and not gained:
                 break
+    return fall
 
 
 @inlined
