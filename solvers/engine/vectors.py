@@ -239,8 +239,15 @@ def convert(typing: Any, vector: Any, element: Any) -> Any:
 
 
 @intrinsic
-def floored(typing: Any, vector: Any, element: Any) -> Any:
-    """Round float32 down to signed integers, as far as these reach.
+def floor(typing: Any, vector: Any) -> Any:
+    """Round float32 down."""
+    name = f"llvm.floor.v{vector.width}f32" if vector.width > 1 else "llvm.floor.f32"
+    return vector(vector), lambda _, builder, __, arguments: _call(builder, name, *arguments)
+
+
+@intrinsic
+def whole(typing: Any, vector: Any, element: Any) -> Any:
+    """Round float32 towards 0, to signed integers as far as these reach.
 
     For integers of under 32 bits, which are clamped for free, the floats must be within ±2^31.
     """
@@ -253,11 +260,7 @@ def floored(typing: Any, vector: Any, element: Any) -> Any:
                 value = builder.select(compare(symbol, value, bounds), value, bounds)
             return value
 
-        lanes = f"v{vector.width}" if vector.width > 1 else ""
-        value, wanted = (
-            _call(builder, f"llvm.floor.{lanes}f32", arguments[0]),
-            context.get_value_type(kind),
-        )
+        value, wanted = arguments[0], context.get_value_type(kind)
         edge = 1 << (bits - 1)
         if bits >= 32:
             return builder.fptosi(
@@ -307,15 +310,6 @@ def bit_width(typing: Any, value: Any) -> Any:
     """The bits of an integer's type, or 1 for a bool: a constant that can serve as a width."""
     width = getattr(value, "bitwidth", 1)
     return types.literal(width)(value), lambda *_: _MASK(width)
-
-
-@intrinsic(prefer_literal=True)
-def at_most(typing: Any, width: Any, limit: Any) -> Any:
-    """The smaller of two constants, as a constant."""
-    if not (isinstance(width, types.IntegerLiteral) and isinstance(limit, types.IntegerLiteral)):
-        return None
-    smaller = min(width.literal_value, limit.literal_value)
-    return types.literal(smaller)(width, limit), lambda *_: _MASK(smaller)
 
 
 @inlined

@@ -45,8 +45,6 @@ def couplings_of(energy: Energy) -> Couplings:
 
 
 def _in_units(energy: Energy, unit: float) -> Couplings:
-    from scipy.sparse import csr_array
-
     size, rows, columns, values = energy[:4]
     multiples = np.rint(values / unit)
     rise, total = abs(energy.on - energy.off), float(np.abs(values).sum()) + abs(energy.offset)
@@ -63,9 +61,7 @@ def _in_units(energy: Energy, unit: float) -> Couplings:
     if energy.by_parity:  # x xor y = x + y - 2xy
         np.add.at(linear, ends[0], units)
         units *= -2
-    matrix = csr_array((units, ends), shape=(size, size))
-    matrix.eliminate_zeros()
-    starts, weights = matrix.indptr.astype(np.int64), matrix.data
+    starts, neighbours, weights = _by_row(size, *ends, units)
 
     # A field is highest with just the positive neighbours set, and lowest with the others.
     fields = np.zeros(size, np.int64)
@@ -76,5 +72,19 @@ def _in_units(energy: Energy, unit: float) -> Couplings:
     reach = math.ceil(np.nextafter(np.float32(largest), np.float32(np.inf)))
     sums = np.concatenate([np.zeros(BURST, np.int64), fields.cumsum()])
     burst_reach = int((sums[BURST:] - sums[:-BURST]).max())
-    neighbours = matrix.indices.astype(np.uint32)
     return Couplings(linear, starts, neighbours, weights, unit * rise, reach, burst_reach, rounding)
+
+
+def _by_row(
+    size: int, rows: np.ndarray, columns: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Compressed rows, with repeats added up. SciPy's take longer to build than a small anneal."""
+    places = rows.astype(np.int64) * size + columns
+    order = places.argsort()
+    places = places[order]
+    is_first = np.ones(len(places), np.bool_)
+    is_first[1:] = places[1:] != places[:-1]
+    sums = np.add.reduceat(values[order], is_first.nonzero()[0])
+    places = places[is_first][sums != 0]
+    starts = places.searchsorted(np.arange(size + 1) * size)
+    return starts, (places % size).astype(np.uint32), sums[sums != 0]

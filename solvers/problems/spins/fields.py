@@ -39,7 +39,7 @@ class Lists(NamedTuple):
     near: np.ndarray  # [spin, lane], flat
     starts: np.ndarray
     places: np.ndarray  # in `near`, of each neighbour
-    weights: np.ndarray  # of at least 16 bits
+    weights: np.ndarray  # of at least 16 bits; only one if all are alike
     #: Entries per round of the loop: `LIST_BLOCK` for one restart, and otherwise 1. Were it a
     #: constant, the compiler would unroll the loop, into more branches that cannot be predicted.
     block: int
@@ -55,11 +55,18 @@ class Lists(NamedTuple):
         near, starts, places, weights, block, every_lane = self
         width = bit_width(every_lane)
         entry, end = u64(starts[spin]), u64(starts[spin + u64(1)])
-        signs = _signs(moves, sets)
+        signs, ahead = _signs(moves, sets), u64(LIST_BLOCK if width == 1 else 1)
+        if len(weights) == 1:
+            weight = weights[0]
+            while entry < end:
+                for turn in range(ahead):
+                    place = places[entry + turn]
+                    store(near, place, _added(load(near, place, width), weight, signs))
+                entry += u64(block)
         while entry < end:
-            for ahead in range(u64(LIST_BLOCK if width == 1 else 1)):
-                place = places[entry + ahead]
-                store(near, place, _added(load(near, place, width), weights[entry + ahead], signs))
+            for turn in range(ahead):
+                place, weight = places[entry + turn], weights[entry + turn]
+                store(near, place, _added(load(near, place, width), weight, signs))
             entry += u64(block)
 
     def close(self, first: int, count: int, flipped: np.ndarray, bits: np.ndarray) -> None:

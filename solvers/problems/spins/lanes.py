@@ -85,7 +85,7 @@ class Lanes(NamedTuple):
                 running |= u64(1) << u64(lane)
 
         step = drawn_from = drawn_to = stretch.first
-        spin = step % size
+        spin, has_goal = step % size, budget.hit_cost > -np.inf or budget.stop_cost > -np.inf
         while step < stretch.last and running:
             if step == drawn_to:
                 count = min(stretch.last - step, KEY_SPAN - step % KEY_SPAN)
@@ -94,7 +94,8 @@ class Lanes(NamedTuple):
                 offset = stretch.offset + step - stretch.first
                 self.limits.draw(budget, len(group), step, count, table, offset)
             count = min(drawn_to - step, size - spin)
-            made, arrived = self.burst(running, step, spin, step - drawn_from, count)
+            aiming = running if has_goal else u64(0)
+            made, arrived = self.burst(running, aiming, step, spin, step - drawn_from, count)
             step, spin = step + made, spin + made
             while arrived:
                 lane = first_lane(arrived)
@@ -115,20 +116,20 @@ class Lanes(NamedTuple):
                 scores.report(group[lane], lane, step)
 
     def burst(
-        self, running: np.uint64, step: int, first: int, turn: int, count: int
+        self, running: np.uint64, aiming: np.uint64, step: int, first: int, turn: int, count: int
     ) -> tuple[int, np.uint64]:
         """Try `count` spins from `first` on, with the draws from `turn` on.
 
-        Leaves off if lanes reach their goal. Returns how many spins it tried, and those lanes.
+        Leaves off if `aiming` lanes reach their goal. Returns the spins tried, and those lanes.
         """
         _, couplings, _, followers, spins, fields, limits, scores, sums, every_lane, _ = self
         width = bit_width(every_lane)
         bits, flipped, near, bias = spins.bits, spins.flipped, fields.near, bias_of(fields.near)
         origin = fields.open(first, count)
-        goal = load(scores.goal, 0, width) - load(scores.cost, 0, width)
-        aiming = (-couplings.burst_reach <= goal) & running
-        goal = convert(goal, sums)
-        change = lowest = full(width, 0, sums)
+        change = lowest = goal = full(width, 0, sums)
+        if aiming:
+            way = load(scores.goal, 0, width) - load(scores.cost, 0, width)
+            aiming, goal = (-couplings.burst_reach <= way) & aiming, convert(way, sums)
         lowest_after = accepted = climbs = zeros = full(width, 0, near)
         alive = settled(where(running, -1, zeros))
 

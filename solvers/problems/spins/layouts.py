@@ -65,7 +65,7 @@ class Layouts:
             states = np.zeros((size, 8 * mask.itemsize), np.uint8)
             states[:, : len(given)] = given.T
             given = np.packbits(states, bitorder="little").view(mask)
-        totals, origins = np.zeros((6, lanes), np.int64), np.zeros(lanes)
+        totals = (*np.zeros((6, lanes), np.int64), np.zeros(lanes))
         sums = np.result_type(np.min_scalar_type(-1 - couplings.burst_reach), np.int16)
         return Lanes(
             self.energy,
@@ -75,7 +75,7 @@ class Layouts:
             Spins(*np.zeros((4, size + BURST), mask)),
             self._fields(layout, couplings, every_lane),
             limits_for(couplings, every_lane, lanes),
-            Scores(*totals, origins, couplings.unit, couplings.rounding),
+            Scores._make((*totals, couplings.unit, couplings.rounding)),
             np.empty(0, np.int64 if lanes == 1 else np.result_type(sums, couplings.weights)),
             every_lane,
             lanes,
@@ -90,7 +90,8 @@ class Layouts:
         weights = self._weights[layout]
         if not layout.as_rows:
             near = aligned_zeros((size + BURST) * lanes, kind)
-            return Lists(near, *weights, LIST_BLOCK if lanes == 1 else 1, every_lane)
+            starts, places, values = weights
+            return Lists(near, starts, places, values, LIST_BLOCK if lanes == 1 else 1, every_lane)
         square, stride = weights
         if lanes == 1:
             return Row(aligned_zeros(size + BURST, kind), square, stride, size)
@@ -127,17 +128,21 @@ def _square(couplings: Couplings) -> tuple[np.ndarray, int]:
 
 def _lists(couplings: Couplings, lanes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The starts, places and weights of `Lists`."""
+    weights = couplings.weights.astype(np.result_type(couplings.weights, np.int16), copy=False)
+    common = weights[:1] if len(weights) and (weights == weights[0]).all() else None
     if lanes > 1:
-        weights = couplings.weights.astype(np.result_type(couplings.weights, np.int16), copy=False)
-        return couplings.starts, couplings.neighbours * np.uint32(lanes), weights
+        places = couplings.neighbours * np.uint32(lanes)
+        return couplings.starts, places, weights if common is None else common
     # Whole blocks, and most lists of one length, which spares the processor wrong guesses.
     size, degrees = len(couplings.linear), np.diff(couplings.starts)
-    usual = min(np.sort(degrees)[size * 4 // 5], int(degrees.mean()) + 8)
+    usual = min(np.sort(degrees)[size * 4 // 5], len(weights) // size + 8)
     lengths = -(-np.maximum(degrees, usual) // LIST_BLOCK) * LIST_BLOCK
     starts = np.concatenate([[0], lengths.cumsum()])
-    # The padding adds 0 to fields beyond the last, to each in turn so that none is waited for.
+    # The padding goes to fields beyond the last, to each in turn so that none is waited for.
     places = (np.arange(starts[-1], dtype=np.uint32) % BURST) + np.uint32(size)
     weights = np.zeros(starts[-1], couplings.weights.dtype)
-    filled = np.repeat((starts - couplings.starts)[:-1], degrees) + np.arange(degrees.sum())
+    filled = np.repeat((starts - couplings.starts)[:-1], degrees) + np.arange(
+        len(couplings.weights)
+    )
     places[filled], weights[filled] = couplings.neighbours, couplings.weights
-    return starts, places, weights
+    return starts, places, weights if common is None else common

@@ -17,15 +17,15 @@ from solvers.engine.rng import restart_seeds
 from solvers.engine.rule import Rule, threshold
 from solvers.engine.vectors import (
     aligned_zeros,
-    at_most,
     bit_width,
     convert,
     first_lane,
-    floored,
+    floor,
     full,
     load,
     store,
     where,
+    whole,
 )
 from solvers.problems.spins.couplings import BURST, Couplings
 
@@ -37,7 +37,7 @@ _QUANTILES = 1 << _QUANTILE_BITS
 #: refined by a second draw, so that rare climbs have their exact chance.
 _FAMILY = 1 << 10
 #: The most lanes that one load serves.
-_CHUNK = 16
+_CHUNK = 32
 #: The hash counts steps in 32 bits, and takes other keys for each such span.
 KEY_SPAN = 1 << 32
 _GOLDEN = 0x9E3779B9
@@ -64,7 +64,7 @@ class Limits(NamedTuple):
     ranks: np.ndarray  # each entry's quantile of u
     logarithms: np.ndarray  # -ln u of each entry
     thresholds: np.ndarray  # the same under another rule
-    tabulated: np.ndarray  # the address of that rule, once they are filled in
+    tabulated: np.ndarray  # the address of that rule, or 0 while they are not in use
     coins: np.ndarray  # 0 one time in 32, and otherwise 1
     turns: np.ndarray  # the hash's input for the steps from 0 on
     entries: np.ndarray  # scratch: for each step, the entry of a chunk's first lane
@@ -75,6 +75,8 @@ class Limits(NamedTuple):
     unit: float
     hottest: float  # in units; any more heat would change nothing
     every_lane: Any
+    short_chunk: Any  # like `every_lane`, for chunks of up to half the most lanes
+    long_chunk: Any
 
     def assign(self, group: np.ndarray) -> None:
         """Cut the group into *chunks* of restarts that follow one another."""
@@ -93,12 +95,12 @@ class Limits(NamedTuple):
         """Draw for `count` steps within one `KEY_SPAN`, from `offset` moves into `table` on."""
         width = bit_width(self.every_lane)
         rule, cool_every, hottest = budget.acceptance, budget.cool_every, self.hottest
-        has_own_table = rule.is_linear and not rule.is_metropolis
-        quantiles = self.thresholds if has_own_table else self.logarithms
-        if has_own_table and self.tabulated[0] != rule.address:
-            for entry in range(len(self.ranks)):
-                quantiles[entry] = threshold(rule, 1.0, (self.ranks[entry] + 0.5) / _QUANTILES)
-            self.tabulated[0] = rule.address
+        wanted = rule.address if rule.is_linear else 0
+        if self.tabulated[0] != wanted:
+            for entry in range(len(self.ranks) if wanted else 0):
+                u = (self.ranks[entry] + 0.5) / _QUANTILES
+                self.thresholds[entry] = threshold(rule, 1.0, u)
+            self.tabulated[0] = wanted
 
         row = signed(u64(offset) // u64(cool_every))
         made, level = offset - row * cool_every, 0
@@ -111,7 +113,10 @@ class Limits(NamedTuple):
         lane = 0
         while lane < lanes:
             rare = self.find_entries(lane, step)
-            self.look_up(quantiles, lane, count, cool_every - made, cool_every)
+            if width == 1 or self.chunks[lane, 0] <= _CHUNK // 2:
+                self.look_up(rule, lane, count, cool_every - made, cool_every, self.short_chunk)
+            else:
+                self.look_up(rule, lane, count, cool_every - made, cool_every, self.long_chunk)
             singly = rare if rule.is_linear else ~u64(0)
             while first_lane(singly) < count:
                 turn = first_lane(singly)
@@ -129,16 +134,24 @@ class Limits(NamedTuple):
         store(self.entries, 0, bits)
         return convert(-bits & (_FAMILY - 1), np.int32) < length
 
-    def look_up(self, quantiles: np.ndarray, lane: int, count: int, end: int, every: int) -> None:
+    def look_up(
+        self, rule: Rule, lane: int, count: int, end: int, every: int, chunk_mask: Any
+    ) -> None:
         """A chunk's draws. The first level ends at the turn `end`, and the others `every` later."""
-        width = bit_width(self.every_lane)
-        chunk = at_most(width, _CHUNK)
-        largest, stride, first, place = self.largest, row_length(width), 0, lane
+        chunk = bit_width(chunk_mask)
+        quantiles = self.thresholds if self.tabulated[0] else self.logarithms
+        largest, stride, first, place = (
+            self.largest,
+            row_length(bit_width(self.every_lane)),
+            0,
+            lane,
+        )
         while first < count:
             scales = load(self.scales, place, chunk)
             for turn in range(u64(first), u64(end if end < count else count)):
                 entry, slot = self.entries[turn], turn * u64(stride) + u64(lane)
-                store(largest, slot, floored(scales * load(quantiles, entry, chunk), largest))
+                limit = scales * load(quantiles, entry, chunk)
+                store(largest, slot, whole(limit if rule.is_metropolis else floor(limit), largest))
                 store(self.keen, slot, convert(load(self.coins, entry % _COINS, chunk), largest))
             first, end, place = end, end + every, place + stride
 
@@ -154,7 +167,7 @@ class Limits(NamedTuple):
             u = (self.ranks[entry + place] + (noise + 0.5) * 2.0**-36) / _QUANTILES
             limit = full(1, threshold(rule, table[row, lane + place], u) / self.unit, np.float32)
             limit = where(-hottest < limit, where(limit < hottest, limit, hottest), -hottest)
-            store(self.largest, slot + place, floored(limit, self.largest))
+            store(self.largest, slot + place, whole(floor(limit), self.largest))
 
 
 @inlined
@@ -168,13 +181,24 @@ def limits_for(couplings: Couplings, every_lane: Any, lanes: int) -> Limits:
     turns = np.arange(BURST, dtype=np.uint32) * np.uint32(_GOLDEN)
     room = BURST * (row_length(lanes) + 1)
     largest, keen = aligned_zeros(2 * room, couplings.weights.dtype).reshape(2, room)
-    # Narrow fields need products of a temperature and a quantile that fit in 32 bits.
-    hottest = 1.9e8 if couplings.reach < 2**15 else 1e30
     return Limits(
-        *(ranks, logarithms, np.empty_like(logarithms), np.zeros(1, np.int64)),
-        *(coins, turns, np.zeros_like(turns)),
-        *(np.zeros(room, np.float32), np.zeros((lanes, 3), np.int64)),
-        *(largest, keen, couplings.unit, hottest, every_lane),
+        ranks=ranks,
+        logarithms=logarithms,
+        thresholds=np.empty_like(logarithms),
+        tabulated=np.zeros(1, np.int64),
+        coins=coins,
+        turns=turns,
+        entries=np.zeros_like(turns),
+        scales=np.zeros(room, np.float32),
+        chunks=np.zeros((lanes, 3), np.int64),
+        largest=largest,
+        keen=keen,
+        unit=couplings.unit,
+        # Narrow fields need products of a temperature and a quantile that fit in 32 bits.
+        hottest=1.9e8 if couplings.reach < 2**15 else 1e30,
+        every_lane=every_lane,
+        short_chunk=every_lane if lanes == 1 else np.uint16(0),
+        long_chunk=every_lane if lanes == 1 else np.uint32(0),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from solvers.engine.compiler import compiled
 from solvers.engine.records import Budget
-from solvers.engine.vectors import bit_width, convert, load, store, where
+from solvers.engine.vectors import bit_width, convert, load, settled, store, where
 
 # Lower than any cost in units.
 _UNREACHABLE = -(2**62)
@@ -41,11 +41,12 @@ class Scores(NamedTuple):
         width = bit_width(every_lane)
         cost, best = load(self.cost, 0, width), load(self.best, 0, width)
         low = cost + convert(lowest, np.int64)
-        improved = low < best
-        if improved:
+        if low < best:
             low_step = convert(lowest_after, np.int64) + step
-            store(self.best, 0, where(improved, low, best))
-            store(self.best_step, 0, where(improved, low_step, load(self.best_step, 0, width)))
+            low_step = where(low < best, low_step, load(self.best_step, 0, width))
+            # Unless settled, these become masked stores, which are very slow on many processors.
+            store(self.best, 0, settled(where(low < best, low, best)))
+            store(self.best_step, 0, settled(low_step))
         store(self.cost, 0, cost + convert(change, np.int64))
         store(self.accepted, 0, load(self.accepted, 0, width) + convert(accepted, np.int64))
         store(self.climbs, 0, load(self.climbs, 0, width) + convert(climbs, np.int64))

@@ -61,12 +61,11 @@ def bears_rounding(size: int, rows: np.ndarray, columns: np.ndarray, multiples: 
 def _is_one_square(size: int, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> bool:
     """Whether the pairs are mostly those of (Σ aᵢ·xᵢ)², whose minima cancel to many digits."""
     values = np.where(rows == columns, 0.0, values)
-    vector = np.zeros(size)
+    vector: np.ndarray = np.zeros(size)
     vector[rows[np.abs(values).argmax()]] = stretch = 1.0
     for _ in range(4):  # the power method
-        vector = np.bincount(rows, values * vector[columns], size) + np.bincount(
-            columns, values * vector[rows], size
-        )
+        upper = np.bincount(rows, values * vector[columns], size)
+        vector = upper + np.bincount(columns, values * vector[rows], size)
         stretch = math.sqrt(np.square(vector).sum())
-        vector /= stretch or 1.0
+        vector = vector / (stretch or 1.0)
     return bool(stretch**2 > 0.85 * 2 * np.square(values).sum())

@@ -65,8 +65,8 @@ def test_layouts_agree_under_every_schedule(use_layout, random_matrix, largest, 
         for kind in sorted(SCHEDULES.members.keys() - {"table"})
         for t0 in (0.7, 4.0)
     ]
-    # Runs of successive restarts, of which one spans two hashes and some come twice, and strays.
-    numbers = np.r_[1000:1040, 3:12, 3:12]
+    # Runs of successive restarts, of which one spans two hashes and one comes twice, and strays.
+    numbers = np.r_[1003:1040, 3:12, 3:12]
     seeds, results = np.r_[restart_seeds(0, numbers), 1:13], []
     for layout in LAYOUTS + [(64, False), (64, True)][: {1: 1, 2: 2}.get(field_bytes, 0)]:
         use_layout(*layout)
@@ -112,6 +112,17 @@ def test_records_follow_from_the_cost_after_each_move(use_layout, random_matrix,
     np.testing.assert_equal(outcome(aiming, [setting], seeds)["hit_step"], first_hits)
     stopped = outcome(aiming, [setting | {"stop_at_target": True}], seeds)
     np.testing.assert_equal(stopped["steps_done"], first_hits)
+
+
+@pytest.mark.parametrize("lanes", [1, 32, 64])
+def test_equal_weights_anneal_as_any_others_do(use_layout, random_matrix, lanes):
+    graph, results = MaxCut(np.triu(random_matrix(99, density=0.1) != 0, 1)), []
+    for layout in ((lanes, False), (1, True)):
+        use_layout(*layout)
+        results.append(
+            outcome(graph, [{"steps": 3000, "t0": 2.0}], restart_seeds(0, np.arange(70)))
+        )
+    np.testing.assert_equal(*results)
 
 
 RING = np.roll(-np.eye(6), 1, axis=1)
