@@ -10,7 +10,8 @@ from operator import itemgetter
 
 import numpy as np
 
-from solvers.engine.compiler import inlined, kernel
+from solvers.engine.compiler import inlined
+from solvers.engine.kernels import kernel
 from solvers.problems.spins.energy import Energy
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from solvers.engine.compiler import kernel
+from solvers.engine.kernels import kernel
 from solvers.engine.launch import launch
 from solvers.engine.records import RESTART, Budget
 from solvers.engine.rng import restart_seeds, seeded
