@@ -53,7 +53,7 @@ class Scales(NamedTuple):
             return None
         hot = 1.2 * float(np.minimum(self.spreads, np.quantile(self.spreads, 0.9)).mean())
         if self.wide_gaps.sum() > 0.05 * scales.sum() and len(self.wide_gaps) > 2:
-            hot = max(hot, 0.5 * min(by_length(self.wide_gaps, 0.7), self.wide_gaps[-3]))
+            hot = max(hot, 0.8 * min(by_length(self.wide_gaps, 0.7), self.wide_gaps[-3]))
         cold = 0.12 * by_length(scales, 0.1)
         return float(max(hot, 8 * cold)), cold
 
