@@ -61,7 +61,7 @@ class MissingRoadsWalker(NamedTuple):
 
     def propose(self, trip: Trip, rng: Rng, size: float) -> tuple[float, tuple[Move, float, float]]:
         tally, pace = trip.tally, 1.0 + 0.03 / len(trip.order)
-        toll = tally[_TOLL] * pace if tally[_MISSING] else tally[_TOLL] / pace
+        toll = tally[_TOLL] * pace if tally[_MISSING] else tally[_TOLL] / pace**4
         tally[_TOLL] = min(max(toll, 1e-3 * self.usual_toll), self.penalty)
         delta, move = self.walker.propose(Tour(trip.order, trip.place), rng, size)
         if not delta < math.inf:

@@ -97,7 +97,7 @@ class Tsp(Problem):
 
     @property
     def known_range(self) -> tuple[float, float] | None:
-        return self._geometry.surroundings[1].working_range()
+        return self._geometry.surroundings[1].working_range
 
     def precompile(self) -> None:
         if self._geometry.lacks_roads:

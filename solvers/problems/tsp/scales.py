@@ -42,20 +42,9 @@ class Clusters(NamedTuple):
 
 
 class Scales(NamedTuple):
-    spreads: np.ndarray  # of each city: how much further its other neighbours are than the nearest
-    wide_gaps: np.ndarray  # between clusters, beyond the usual gap
     clusters: Clusters
-
-    def working_range(self) -> tuple[float, float] | None:
-        """The temperatures at which the largest scale that matters melts, and the least freezes."""
-        scales = np.sort(np.r_[self.spreads, self.wide_gaps])
-        if not scales.any():
-            return None
-        hot = 1.2 * float(np.minimum(self.spreads, np.quantile(self.spreads, 0.9)).mean())
-        if self.wide_gaps.sum() > 0.05 * scales.sum() and len(self.wide_gaps) > 2:
-            hot = max(hot, 0.8 * min(by_length(self.wide_gaps, 0.7), self.wide_gaps[-3]))
-        cold = 0.12 * by_length(scales, 0.1)
-        return float(max(hot, 8 * cold)), cold
+    #: The temperatures at which the largest scale that matters melts, and the least one freezes.
+    working_range: tuple[float, float] | None
 
 
 def find_scales(
@@ -63,7 +52,8 @@ def find_scales(
 ) -> Scales:
     """`neighbours` were chosen by `near`, and `distances` are the same both ways.
 
-    Only differences of distances count, as they do for tours.
+    A city's *spread* is how much further its other neighbours are than the nearest. Gaps, too,
+    count only by what they add to the usual one, since a constant on every edge changes no tour.
     """
     n = len(neighbours)
     order, gaps, spreads = np.arange(n), np.empty(n), np.empty(n)
@@ -71,13 +61,14 @@ def find_scales(
     kernel(_order_by_cluster)(distances.metric, distances.values, is_large, order, gaps)
     gaps = gaps[1:]
     usual, spread = float(np.median(gaps)), float(np.median(spreads))
-    least = usual + _WIDE * spread
+    # The Hilbert curve makes jumps of its own.
+    least = usual + (2.5 if is_large else 1.0) * _WIDE * spread
     wide = np.sort(gaps[gaps > least + 1e-9 * abs(least)]) - usual
     share = int(_MOST_PIECE_MOVES * wide.sum() / (wide.sum() + n * spread)) if len(wide) > 2 else 0
     thresholds, partners = np.zeros(LEVELS), np.zeros((LEVELS, n if share else 0), np.uint32)
     rng = np.random.default_rng(0)
     for level in range(LEVELS if share else 0):
-        shortest = min(by_length(wide, level / LEVELS), wide[-3])
+        shortest = min(_by_length(wide, level / LEVELS), wide[-3])
         thresholds[level] = usual + 0.9 * shortest
         firsts = np.flatnonzero(np.r_[True, gaps > thresholds[level]])
         sizes = np.diff(firsts, append=n)
@@ -85,10 +76,25 @@ def find_scales(
         own = np.repeat(np.arange(len(sizes)), sizes)
         other = next_to[own, rng.integers(next_to.shape[1], size=n)]
         partners[level, order] = order[firsts[other] + (rng.random(n) * sizes[other]).astype(int)]
-    return Scales(spreads, wide, Clusters(share, thresholds, partners))
+    return Scales(Clusters(share, thresholds, partners), _working_range(spreads, wide, is_large))
 
 
-def by_length(lengths: np.ndarray, share: float) -> float:
+def _working_range(
+    spreads: np.ndarray, wide_gaps: np.ndarray, is_large: bool
+) -> tuple[float, float] | None:
+    """A scale matters by its share of the tour's length."""
+    scales = np.sort(np.r_[spreads, wide_gaps])
+    if not scales.any():
+        return None
+    # A large map starts from a rough tour, whose outline is worth keeping.
+    hot = (0.5 if is_large else 1.2) * np.minimum(spreads, np.quantile(spreads, 0.9)).mean()
+    if wide_gaps.sum() > 0.05 * scales.sum() and len(wide_gaps) > 2:
+        hot = max(hot, 0.8 * min(_by_length(wide_gaps, 0.7), wide_gaps[-3]))
+    cold = 0.12 * _by_length(scales, 0.1)
+    return float(max(hot, 8 * cold)), cold
+
+
+def _by_length(lengths: np.ndarray, share: float) -> float:
     """The one among sorted lengths below which this share of their sum lies."""
     sums = np.cumsum(lengths)
     return float(lengths[np.searchsorted(sums, share * sums[-1])])
