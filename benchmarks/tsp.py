@@ -1,10 +1,12 @@
 """TSP speed beside simanneal on one core, tour quality under defaults, and large instances."""
 
+import argparse
 import math
 import random
 import signal
 import time
 
+import numpy as np
 import simanneal
 
 import solvers
@@ -53,22 +55,38 @@ def speed(cities):
     problem = solvers.Tsp.random(cities, seed=11)
     auto = solvers.anneal(problem, steps=1)
     peer = TwoOpt(problem.cities.coordinates.tolist())
-    peer.Tmax, peer.Tmin, peer.steps = auto.t0, auto.t0 / 20, 300_000
+    peer.Tmax, peer.Tmin, peer.steps = auto.t0, auto.t0 / 20, 100_000
     peer_rate = peer.steps / timed(peer.anneal)[0]
     row = [f"{cities:,}", f"{peer_rate / 1e6:.2f} M"]
     for move in ("reverse", "2-opt", "mixed"):
-        setting = {"steps": 20_000_000, "t0": peer.Tmax, "t_final": peer.Tmin, "move": move}
+        setting = {"steps": 5_000_000, "t0": peer.Tmax, "t_final": peer.Tmin, "move": move}
         rate = setting["steps"] / timed(lambda s=setting: solvers.anneal(problem, **s))[0]
         row.append(f"{rate / 1e6:.0f} M ({rate / peer_rate:.0f}x)")
     return row
 
 
-def quality(name, steps, restarts):
+def instance(name):
+    """A problem and its optimum."""
+    if name == "grid of 800":
+        return solvers.Tsp(np.indices((32, 25)).reshape(2, -1).T), 800
+    if name == "40 addresses, 10 stops each":
+        rng = np.random.default_rng(0)
+        addresses = rng.random((40, 2))
+        stops = rng.permutation(np.repeat(addresses, 10, axis=0))
+        return solvers.Tsp(stops), solvers.anneal(solvers.Tsp(addresses), restarts=32).best
     file, optimum, _ = public.listed(name)
-    problem = solvers.Tsp.read(file)
-    seconds, result = timed(lambda: solvers.anneal(problem, steps=steps, restarts=restarts), 1)
-    gaps = result.costs / optimum - 1
-    return name, f"{steps:.0e}", restarts, f"{gaps.mean():.2%}", f"{seconds / restarts:.1f} s"
+    return solvers.Tsp.read(file), optimum
+
+
+def quality(name, steps, restarts, seed):
+    problem, optimum = instance(name)
+    steps = steps or problem.default_steps
+    solvers.anneal(problem, steps=1)
+    setting = {"steps": steps, "restarts": restarts, "seed": seed}
+    seconds, result = timed(lambda: solvers.anneal(problem, **setting), 1)
+    gaps = np.maximum(result.costs / optimum - 1, 0)
+    figures = f"{gaps.mean():.2%}", f"{gaps.min():.2%}", f"{seconds:.1f} s"
+    return name, f"{steps:,}", restarts, *figures
 
 
 def queens(size):
@@ -78,8 +96,15 @@ def queens(size):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--restarts", type=int, default=5, help="of the long runs")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
     print_table(["Cities", "simanneal", "`reverse`", "`2-opt`", "`mixed`"], map(speed, (100, 1000)))
-    cases = [("pcb442", 50_000_000, 10), ("pr1002", 50_000_000, 10), ("fnl4461", 200_000_000, 3)]
-    header = ["Instance", "Moves", "Restarts", "Mean gap", "Per restart"]
-    print_table(header, (quality(*case) for case in cases))
+    maps = ("grid of 800", "pcb442", "p654", "dsj1000", "pr1002")
+    cases = [(name, 50_000_000, options.restarts) for name in maps]
+    cases += [("fnl4461", 200_000_000, 1), ("40 addresses, 10 stops each", None, 10)]
+    cases += [(name, None, 200) for name in ("br17", "ft53", "kro124p", "ftv170")]
+    header = ["Instance", "Moves", "Restarts", "Mean gap", "Best gap", "CPU time"]
+    print_table(header, (quality(*case, options.seed) for case in cases))
     print_table(["Queens", "Moves", "Time"], map(queens, (100_000, 300_000, 1_000_000, 3_000_000)))
