@@ -176,9 +176,8 @@ def speed(more: float) -> None:
             rng = np.random.default_rng(0)
             costs = 1000 + rng.gamma(2, 10, (shape[0], 1, 1)) + rng.gamma(2, 10, shape)
             write_sweep(folder, costs, target=1000.0, traced=8 if shape[0] <= 500 else 1)
-            reading = _seconds(
-                repeats, "-c", f"import pandas; pandas.read_parquet({folder + '/runs'!r})"
-            )
+            runs = f"{folder}/runs"
+            reading = _seconds(repeats, "-c", f"import pandas; pandas.read_parquet({runs!r})")
             comparing = _seconds(repeats, "-m", "sweep", "compare", folder)
             size = sweep.write_report(folder, Path(folder, "report.html")).stat().st_size
         print(

@@ -49,6 +49,11 @@ def percent(share: float | None, digits: int = 3) -> str:
     )
 
 
+def share(part: float | None) -> str:
+    """Write a share of runs briefly, but never as all of them when it is not."""
+    return "> 99%" if part is not None and 0.995 <= part < 1 else percent(part, 2)
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None or not math.isfinite(seconds):
         return NOTHING

@@ -13,7 +13,7 @@ import numpy as np
 from solvers.errors import InputError, unknown
 from sweep.analysis import metrics
 from sweep.analysis.costs import with_costs
-from sweep.analysis.factors import Levels, by_factor, is_budget
+from sweep.analysis.factors import Levels, by_factor, is_budget, written
 from sweep.analysis.metrics import Metric
 from sweep.analysis.ranking import Ranking, rank
 from sweep.analysis.sample import Sample, read_sample
@@ -47,7 +47,8 @@ class Evidence:
         """Return the sample with its costs, and with the factor's levels if there is one."""
         if metric not in self._prepared:
             sample = self.sample
-            budgets = [str(budget) for budget in sample.budgets]
+            is_plain = {budget.unit for budget in sample.budgets} == {self.by}
+            budgets = [written(one.amount) if is_plain else str(one) for one in sample.budgets]
             named = [budgets[code] for code in sample.settings["budget"]]
             # A tuning for speed searches the budget too.
             is_searched = sample.tuned and metric.kind == "effort" and len(budgets) > 1

@@ -7,7 +7,7 @@ from sweep.verdict.text_table import TextTable
 
 ROWS_PER_FLOAT, FLOATS_PER_PAGE_BREAK = 20, 12
 _LONGEST_UNWRAPPED = 24
-_FIGURES = ("feasible", "unsolved", "gap", "hit")
+_FIGURES = ("gap", "hit", "unsolved")
 """Columns that a paper's table has beyond the essential ones, as far as there is room."""
 _MOST_COLUMNS = 6
 
@@ -59,7 +59,7 @@ def _floats(table: TextTable) -> list[str]:
         lines = [
             r"\begin{table}[htbp]",
             rf"\caption{{{caption}.}}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"\begin{{tabular}}{{{alignment}}}",
             *(r"\hline", head, r"\hline", *rows[start : start + ROWS_PER_FLOAT], r"\hline"),
             r"\end{tabular}",

@@ -131,7 +131,7 @@ def sentence(scaling: Scaling) -> str:
         )
     best = min(solved, key=lambda row: (-row["size"], row["tts"]))
     cost = _writer(scaling)(best["tts"]) + " moves" * (not scaling.metric.is_timed)
-    said = f"At size {best['size']:,}, {best['setting']} needs {cost} to hit the target."
+    said = f"At size {best['size']:,}, {best['setting']} needs {cost} on the median instance."
     own = [
         fit
         for fit in scaling.records("fits")

@@ -20,6 +20,7 @@ from sweep.text import (
     duration,
     number,
     percent,
+    share,
 )
 from sweep.verdict.text_table import TextTable
 from sweep.verdict.wording import budget_name, ranking_name, short_label
@@ -35,14 +36,14 @@ traces would take far longer to read than the runs."""
 
 # Heading, and how to write a value. In a narrow terminal the last ones go first.
 _DETAILS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "feasible": ("feasible", lambda share: percent(share, 2)),
+    "feasible": ("feasible", share),
     "failed": ("failed", "{:,}".format),
     "missing": ("missing", "{:,}".format),
     "settings": ("settings", "{:,}".format),
     "gap": ("gap", percent),
     "diagnosis": ("diagnosis", str),
     "lost": ("worse on", str),
-    "success": ("hit", lambda share: percent(share, 2)),
+    "success": ("hit", share),
     "unsolved": ("unsolved", "{:,}".format),
     "effect": ("effect", lambda effect: f"{number(round(effect, 1), 1 + (effect >= 1))} σ"),
     "expected_moves": ("moves to hit", compact),

@@ -136,7 +136,9 @@ def _advice(comparison: Comparison, ranking: Ranking) -> str:
     if failed := columns["failed"][0]:
         but = f" But {failed:,} of its restarts failed."
     else:
-        but = f" But only {percent(usable)} of its restarts were feasible." if usable < 1 else ""
+        but = (
+            f" But {percent(1 - usable, 2)} of its restarts were infeasible." if usable < 1 else ""
+        )
     if comparison.unfinished or sample.tuned:
         left = f"{counted(comparison.unfinished, 'restart')} to go"
         state = "the tuning unfinished" if sample.tuned else left
