@@ -5,10 +5,11 @@ give `--more 4` for four times as many sweeps.
 """
 
 import argparse
+import logging
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -158,12 +159,12 @@ def scaling(more: float) -> None:
 
 
 def _seconds(repeats: int, *arguments: str) -> float:
-    """Return the shortest of some wall-clock times of a fresh Python, start-up included."""
+    """Return the shortest of some CPU times of a fresh Python, start-up included."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])
         subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
+        times.append(sum(os.times()[2:4]) - start)
     return min(times)
 
 
@@ -192,6 +193,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--more", type=float, default=1.0)
+    logging.disable(logging.WARNING)  # made-up sweeps have no solutions, and a report says so
     options = parser.parse_args()
     for name in options.parts:
         parts[name](options.more)

@@ -8,7 +8,7 @@ from scipy import special
 
 from sweep.analysis.metrics import Metric
 from sweep.analysis.sample import Sample
-from sweep.analysis.statistics import UPPER_TAIL, Pairing, divide, partition, percentile_ranks
+from sweep.analysis.statistics import Pairing, divide, partition, percentile_ranks
 
 USABLE_SHARE = 0.5
 """A setting is not recommended if fewer of its restarts give a feasible result."""
@@ -54,26 +54,16 @@ def median(costs: np.ndarray) -> float:
 
 
 def median_parts(costs: np.ndarray, cell: np.ndarray) -> np.ndarray:
-    """Return values whose mean in each cell is its median, and that vary as draws of it would."""
+    """Return jackknife values: each cell's mean is its median, and they vary as draws would."""
     parts, known = costs.copy(), np.flatnonzero(~np.isnan(costs))
     for chosen in partition(cell[known]):
         rows = known[chosen][np.argsort(costs[known[chosen]])]
         if len(rows) > 1:
-            parts[rows] = median(costs[rows]) + _median_influence(costs[rows])
+            changes = np.cumsum(
+                np.append(0.0, _median_weights(len(rows) - 1) * np.diff(costs[rows]))
+            )
+            parts[rows] = median(costs[rows]) + (len(rows) - 1) * (changes - changes.mean())
     return parts
-
-
-def _median_influence(ordered: np.ndarray) -> np.ndarray:
-    """The jackknife's, but widened to the interval of the order statistics.
-
-    Where results cluster, the jackknife does not see that the median could jump between clusters.
-    """
-    count, z = len(ordered), special.ndtri(UPPER_TAIL)
-    changes = np.cumsum(np.append(0.0, _median_weights(count - 1) * np.diff(ordered)))
-    influence = (count - 1) * (changes - changes.mean())
-    outer = max(int((count - 1) / 2 - z * np.sqrt(count) / 2), 0)
-    least = (ordered[-1 - outer] - ordered[outer]) / (2 * z) * np.sqrt(count)
-    return influence * max(1.0, float(divide(least, influence.std(ddof=1), 1.0)))
 
 
 class Efforts(NamedTuple):

@@ -10,7 +10,7 @@ from sweep.analysis.contests import contests
 from sweep.analysis.costs import USABLE_SHARE, efforts, median_parts
 from sweep.analysis.metrics import Metric
 from sweep.analysis.sample import Rows, RunLength, Sample
-from sweep.analysis.significance import as_ratios, tested
+from sweep.analysis.significance import as_ratios, backed_by_ranks, tested
 from sweep.analysis.statistics import Pairing, divide, renumbered
 from sweep.analysis.summaries import Columns, detail_columns, metric_columns
 from sweep.analysis.timing import clock_luck
@@ -102,6 +102,8 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
     worth = 1.0 if metric.kind == "effort" else -np.median(spreads, axis=0)
     luck = clock_luck(values, pairing, metric.is_timed, worth)
     found = tested(costs, pairing, order, metric, hits, luck)
+    if metric.kind == "median":
+        found = backed_by_ranks(found, rows.values["cost"], pairing, order)
     # On the restarts that it shares with the leader, an unfinished setting can be ahead.
     found, worse = found._replace(behind=found.behind.clip(0)), found.worse
     if hits is not None:

@@ -5,7 +5,7 @@ import numpy as np
 from sweep.analysis.costs import HITS_OF_A_BOUND
 from sweep.analysis.elimination import Deficits, Doubts, Luck, deficits
 from sweep.analysis.metrics import METRICS, Metric
-from sweep.analysis.statistics import ERROR_RATE, Pairing, estimate
+from sweep.analysis.statistics import ERROR_RATE, Pairing, estimate, percentile_ranks
 
 _NO_TAIL = (0.0, 0.0)
 # Equal shares have equal spreads, and the logarithm of an effort makes up for rare hits.
@@ -51,6 +51,18 @@ def tested_here(
         unseen = ((hits == 0) & hits.any(axis=0)) / (counted * gain)
         doubts = doubts._replace(added_variance=unseen.mean(axis=1) / instances)
     return deficits(costs, pairing, order, doubts, error_rate)
+
+
+def backed_by_ranks(
+    found: Deficits, costs: np.ndarray, pairing: Pairing, order: np.ndarray
+) -> Deficits:
+    """Let a lead in the median count only if the runs' ranks show it too.
+
+    Where results cluster, a median jumps between the clusters, which its jackknife does not see.
+    """
+    ranks = percentile_ranks(costs, pairing.stratum)
+    is_backed = tested(ranks, pairing, order, METRICS["rank"]).worse
+    return found._replace(low=np.where(is_backed, found.low, np.minimum(found.low, 0.0)))
 
 
 def as_ratios(

@@ -73,10 +73,8 @@ def test_expected_best_matches_every_subset(draws):
     assert expected_best(costs, draws) == pytest.approx(truth)
 
 
-def test_median_parts_follow_the_jackknife_of_harrell_and_davis():
+def test_median_parts_are_the_jackknife_of_harrell_and_davis():
     costs = np.random.default_rng(0).lognormal(size=15)
     without = np.array([mstats.hdquantiles(np.delete(costs, i), 0.5)[0] for i in range(15)])
-    parts = median_parts(costs, np.zeros(15, int))
-    assert parts.mean() == pytest.approx(mstats.hdquantiles(costs, 0.5)[0])
-    assert np.corrcoef(parts, without)[0, 1] == pytest.approx(-1)
-    assert parts.std() >= 14 * without.std() - 1e-9
+    expected = mstats.hdquantiles(costs, 0.5)[0] + 14 * (without.mean() - without)
+    assert median_parts(costs, np.zeros(15, int)) == pytest.approx(expected)

@@ -59,6 +59,14 @@ def test_moves_that_a_clock_gave_by_luck_are_no_merit(tmp_path):
     assert verdicts(compare(tmp_path))["s1"] == "tied"
 
 
+def test_a_median_that_jumps_between_clusters_is_no_verdict(tmp_path):
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(40):
+        write_sweep(tmp_path, rng.choice([1.0, 2.0], (8, 1, 100)))
+        alarms += compare(tmp_path, metric="median").main.count("worse") > 0
+    assert alarms <= 3
+
+
 def test_the_largest_instance_does_not_decide_the_moves(tmp_path):
     steps = hit_steps([[10, 20, 30, 3000], [30, 60, 90, 2000]])
     comparison = compare(write_hits(tmp_path, steps))
