@@ -40,11 +40,13 @@ class Deficits(NamedTuple):
 class Luck(NamedTuple):
     """The part of each mean that chance may have given to all of a setting's units alike.
 
-    Two settings' difference in `suspect` is no evidence, up to the sum of their `most`.
+    Two settings' difference in `suspect` is no evidence, up to the sum of their `most`. If there
+    is any such difference, they did not share their luck, and their `unseen` is no evidence either.
     """
 
     suspect: np.ndarray
     most: np.ndarray
+    unseen: np.ndarray
 
 
 class Doubts(NamedTuple):
@@ -146,7 +148,8 @@ def _leads(
     skewness = _skewness(costs, pairing, alone, leaders, doubts.tails)
     bias = np.zeros(lead.shape)
     if luck := doubts.luck:
-        bias = np.fmin(luck.suspect - luck.suspect[leaders, None], of_pairs(luck.most)).clip(0)
+        apart = luck.suspect - luck.suspect[leaders, None]
+        bias = np.fmin(apart, of_pairs(luck.most)).clip(0) + (apart != 0) * of_pairs(luck.unseen)
     return _Leads(lead, error, freedom, skewness, bias)
 
 

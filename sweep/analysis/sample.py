@@ -154,6 +154,7 @@ def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
     values["clocked"] = ~np.isnan(
         np.fmax(*(numbers(table, n) for n in ("duration", "max_seconds")))
     )
+    values["hurried"] = equals(table, "stop_reason", "max_seconds")
     values["stopped"] = equals(table, "stop_reason", "target")
     if np.isnan(values["lanes"]).any():
         counted = shared_timings(values["seconds"], instance)

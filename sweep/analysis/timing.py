@@ -13,6 +13,8 @@ DRIFT = 0.3
 """How far CPU time may be off for a whole setting, as a logarithm. A busy neighbour on the same
 core does that."""
 _UNSEEN_DRIFT = 0.1  # the usual drift, for an outside solver, whose moves nobody counts
+STALLS = 0.7
+"""What stalls may do to a whole group of lanes that the wall clock hurries, on the same scale."""
 _FEWEST_TIMED_ALONE = 8
 
 
@@ -83,4 +85,7 @@ def clock_luck(
     packing = np.nan_to_num(lanes)
     most += clocked * np.abs(packing - np.median(packing, axis=0))
     suspect[np.isinf(suspect)] = np.nan
-    return Luck(suspect.mean(axis=1), (np.abs(worth) * most).mean(axis=1))
+    hurried = pairing.sums(values["hurried"] * (values["lanes"] > 1)) > 0
+    groups = pairing.sums(np.nan_to_num(1 / values["lanes"])).clip(1)
+    parts = (suspect, np.abs(worth) * most, np.abs(worth) * hurried * STALLS / np.sqrt(groups))
+    return Luck(*(part.mean(axis=1) for part in parts))

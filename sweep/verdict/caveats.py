@@ -121,6 +121,11 @@ def _metric_notes(sample: Sample, ranking: Ranking) -> Iterator[str]:
     metric, values, several = ranking.metric, sample.runs.values, len(ranking.instances) > 1
     if metric.is_timed and values["priced"].any():
         yield PRICED_NOTE
+    if (values["hurried"] * (values["lanes"] > 1)).any():
+        yield (
+            "`max_seconds` cut whole groups of restarts short, so only large differences can be "
+            "told from the machine's load. A `duration` counts CPU time, and tells more."
+        )
     if metric.name == "time" and np.isnan(sample.rows.values["steps_done"]).any():
         yield "An outside solver does not say when it hit, so every run's whole time counts."
     if metric.kind == "effort" and several:

@@ -59,6 +59,13 @@ def test_moves_that_a_clock_gave_by_luck_are_no_merit(tmp_path):
     assert verdicts(compare(tmp_path))["s1"] == "tied"
 
 
+@pytest.mark.parametrize(("moves", "verdict"), [(5000, "worse"), (5100, "tied")])
+def test_groups_that_the_wall_clock_hurried_are_one_observation(tmp_path, moves, verdict):
+    cut = {"max_seconds": 1.0, "stop_reason": "max_seconds", "lanes": 64}
+    write_sweep(tmp_path, costs([0, 1.3]), steps_done=per_setting(5000, moves), **cut)
+    assert verdicts(compare(tmp_path))["s1"] == verdict
+
+
 def test_a_median_that_jumps_between_clusters_is_no_verdict(tmp_path):
     rng, alarms = np.random.default_rng(0), 0
     for _ in range(40):
