@@ -113,7 +113,7 @@ def metrics(more: float) -> None:
 REAL = {
     "G1, steps": ("G1", 11_600, {"sweeps": 100}),
     "G1, stop at the target": ("G1", 11_600, {"sweeps": 400, "stop_at_target": True}),
-    "G22, max_seconds": ("G22", 13_250, {"sweeps": 100_000, "max_seconds": 0.02}),
+    "G22, max_seconds": ("G22", 13_340, {"sweeps": 100_000, "max_seconds": 0.25}),
     "G22, duration": ("G22", 13_250, {"duration": 0.001}),
     "berlin52, steps": ("berlin52", 7700, {"steps": 20_000}),
     "berlin52, duration": ("berlin52", 7700, {"duration": 0.001}),
