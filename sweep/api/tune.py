@@ -7,6 +7,7 @@ from typing import Any
 from optuna.samplers import BaseSampler
 
 from sweep.execution.session import open_session
+from sweep.experiment.loading import show_loading
 from sweep.experiment.spec import SpecLike
 from sweep.store.folder import Folder
 from sweep.tuning.outputs import Tuned
@@ -39,7 +40,9 @@ def tune(
     The other parameters are those of `run`. The result's `recommendation` says what to use, and
     `best.toml` in the folder is a spec with that setting.
     """
-    plan = plan_tuning(spec, dict(overrides or {}) | ({"tune.sampler": sampler} if sampler else {}))
+    changes = dict(overrides or {}) | ({"tune.sampler": sampler} if sampler else {})
+    with show_loading(progress):
+        plan = plan_tuning(spec, changes)
     check_same_study(Folder(out), plan)
     saved = (lambda: on_saved(Tuned(Folder(out)))) if on_saved else None
     with (

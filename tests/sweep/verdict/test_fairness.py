@@ -66,6 +66,7 @@ def test_groups_that_the_wall_clock_hurried_are_one_observation(tmp_path, moves,
     assert verdicts(compare(tmp_path))["s1"] == verdict
 
 
+@pytest.mark.slow
 def test_a_median_that_jumps_between_clusters_is_no_verdict(tmp_path):
     rng, alarms = np.random.default_rng(0), 0
     for _ in range(40):

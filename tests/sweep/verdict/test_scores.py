@@ -100,6 +100,7 @@ def test_an_outside_solver_hits_by_its_result(tmp_path):
     assert [comparison.on(name).table["success"][0] for name in targets] == [1, 0]
 
 
+@pytest.mark.slow
 def test_real_penalties_and_an_outside_solver_are_ranked_by_score(tmp_path):
     optimum = min(PRICES[range(4), jobs].sum() for jobs in itertools.permutations(range(4)))
     problem = {"kind": "python", "object": assignment, "args": {"penalty": 20}, "score": price}
@@ -124,3 +125,17 @@ def test_real_penalties_and_an_outside_solver_are_ranked_by_score(tmp_path):
     for metric in ("moves", "final"):
         with pytest.raises(InputError, match="only for anneals"):
             compare(results, metric=metric)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("highest", "improved"), [(100, True), (3, False)])
+def test_a_tuning_recommends_only_a_feasible_penalty(tmp_path, highest, improved):
+    problem = {"kind": "python", "object": assignment, "args": {"penalty": 1}, "score": price}
+    settings = {"sweeps": 300, "params": {"penalty": {"low": 0.5, "high": highest, "log": True}}}
+    spec = {"restarts": 16, "problem": [problem], "settings": settings, "tune": {"trials": 16}}
+    advice = sweep.tune(spec, tmp_path, workers=0, progress=False).recommendation
+    assert advice.improved == improved
+    assert ("No setting can be recommended" in advice.sentence) != improved
+    comparison = compare(tmp_path)
+    assert comparison.sentence == advice.sentence
+    assert comparison.table["verdict"].eq("best").any() == improved
