@@ -11,31 +11,29 @@ import numpy as np
 import solvers
 
 CUSTOMERS, VANS, CAPACITY = 40, 6, 40
-_chance = np.random.default_rng(5)
-PLACES = np.vstack([[50, 50], _chance.uniform(0, 100, (CUSTOMERS, 2))])
-DEMANDS = np.r_[0, _chance.integers(1, 10, CUSTOMERS)]
-
-
-def measure(stops):
-    """The distance driven, and the load over capacity."""
-    distance, excess, load = 0.0, 0, 0
-    for i in range(len(stops) + 1):
-        here, there = stops[i - 1] if i else 0, stops[i] if i < len(stops) else 0
-        east, north = PLACES[here, 0] - PLACES[there, 0], PLACES[here, 1] - PLACES[there, 1]
-        distance += math.sqrt(east * east + north * north)
-        load += DEMANDS[there]
-        if there == 0:
-            excess, load = excess + max(0, load - CAPACITY), 0
-    return distance, excess
 
 
 @solvers.compiled
 class Routing(NamedTuple):
-    penalty: float = 1000.0  # for each unit of load over capacity
+    places: np.ndarray
+    demands: np.ndarray
+    penalty: float  # for each unit of load over capacity
     # How often each move is made, relative to the others.
-    swap: float = 1.0
-    shift: float = 0.05
-    reverse: float = 0.05
+    swap: float
+    shift: float
+    reverse: float
+
+    def measure(self, stops):
+        """The distance driven, and the load over capacity."""
+        places, distance, excess, load = self.places, 0.0, 0, 0
+        for i in range(len(stops) + 1):
+            here, there = stops[i - 1] if i else 0, stops[i] if i < len(stops) else 0
+            east, north = places[here, 0] - places[there, 0], places[here, 1] - places[there, 1]
+            distance += math.sqrt(east * east + north * north)
+            load += self.demands[there]
+            if there == 0:
+                excess, load = excess + max(0, load - CAPACITY), 0
+        return distance, excess
 
     def start(self, rng):
         stops = np.maximum(np.arange(2 - VANS, CUSTOMERS + 1), 0)
@@ -43,7 +41,7 @@ class Routing(NamedTuple):
         return stops
 
     def cost(self, stops):
-        distance, excess = measure(stops)
+        distance, excess = self.measure(stops)
         return distance + self.penalty * excess
 
     def neighbour(self, stops, rng):
@@ -60,7 +58,17 @@ class Routing(NamedTuple):
             for k in range((high - low + 1) // 2):
                 stops[low + k], stops[high - k] = stops[high - k], stops[low + k]
 
+    def solution(self, stops):
+        distance, excess = self.measure(stops)
+        return {"stops": stops, "distance": distance, "excess": excess}
 
-def score(stops):
-    distance, excess = measure(stops)
-    return None if excess else distance
+
+def make(seed=5, penalty=1000.0, swap=1.0, shift=0.05, reverse=0.05):
+    chance = np.random.default_rng(seed)
+    places = np.vstack([[50, 50], chance.uniform(0, 100, (CUSTOMERS, 2))])
+    demands = np.r_[0, chance.integers(1, 10, CUSTOMERS)]
+    return Routing(places, demands, *map(float, (penalty, swap, shift, reverse)))
+
+
+def score(solution):
+    return None if solution["excess"] else solution["distance"]

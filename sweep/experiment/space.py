@@ -70,6 +70,11 @@ class Interval:
         value = low ** (1 - share) * high**share if self.log else low + share * (high - low)
         return min(max(round(value) if self.is_whole else value, low), high)
 
+    def share_of(self, value: float) -> float:
+        """The reverse of `at`."""
+        scale = math.log if self.log else float
+        return (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low))
+
     def value(self, chosen: float, choose: Choose) -> float:
         if self.is_whole:
             return int(chosen)
@@ -163,6 +168,13 @@ class Space:
     def is_conditional(self) -> bool:
         choices = (one for one in self.dimensions.values() if isinstance(one, Choice))
         return any(any(_dimensions(choice.options)) for choice in choices)
+
+    def unconditional_intervals(self) -> list[Interval]:
+        """Those that every point has."""
+        choices = (one for one in self.dimensions.values() if isinstance(one, Choice))
+        inner = {one.name for choice in choices for one in _dimensions(choice.options)}
+        found = (one for name, one in self.dimensions.items() if name not in inner)
+        return [one for one in found if isinstance(one, Interval)]
 
     def draw(self, choose: Choose) -> tuple[Point, dict[str, Any]]:
         """The point that was chosen, and the table of plain values that it makes."""

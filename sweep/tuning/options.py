@@ -1,6 +1,5 @@
 """The `[tune]` table of a spec, and the samplers that it can name."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from optuna import samplers
@@ -12,22 +11,7 @@ from sweep.analysis.objectives import ObjectiveName
 
 DEFAULT_TRIALS, MAX_TRIALS, MAX_PARALLEL, MAX_RESTARTS = 100, 10_000, 1_000, 100_000
 
-#: Each is made from a seed and from whether the space is conditional.
-SAMPLERS: dict[str, Callable[[int, bool], samplers.BaseSampler]] = {
-    "tpe": lambda seed, conditional: samplers.TPESampler(
-        seed=seed, n_startup_trials=8, group=conditional
-    ),
-    # CMA-ES takes the numbers that every trial has, and leaves the rest to TPE.
-    "cma-es": lambda seed, conditional: samplers.CmaEsSampler(
-        seed=seed,
-        independent_sampler=samplers.TPESampler(seed=seed, n_startup_trials=8),
-        warn_independent_sampling=False,
-    ),
-    "qmc": lambda seed, conditional: samplers.QMCSampler(
-        seed=seed, scramble=True, warn_independent_sampling=False
-    ),
-    "random": lambda seed, conditional: samplers.RandomSampler(seed=seed),
-}
+SAMPLERS = ("tpe", "cma-es", "qmc", "random")
 _OTHER_NAMES = {"cmaes": "cma-es", "cma": "cma-es"}
 
 
@@ -67,8 +51,3 @@ class Options(Model):
     @property
     def sampler_name(self) -> str:
         return self.sampler if isinstance(self.sampler, str) else type(self.sampler).__name__
-
-    def make_sampler(self, seed: int, conditional: bool) -> samplers.BaseSampler:
-        if isinstance(self.sampler, str):
-            return SAMPLERS[self.sampler](seed, conditional)
-        return self.sampler

@@ -14,7 +14,7 @@ from solvers.errors import InputError
 from sweep.plain_values import to_toml
 from sweep.results import Results
 from sweep.store.folder import Folder
-from sweep.verdict.optuna_study import as_study
+from sweep.verdict.optuna_study import STUDY_NAME, as_study
 from sweep.verdict.recommendation import Recommendation
 from sweep.verdict.tuning_record import BEST_SPEC, JOURNAL, RECORD, Record, read_record
 
@@ -29,8 +29,8 @@ def write_record(folder: Folder, record: Record) -> None:
 class _Lines(BaseJournalBackend):
     """A journal in memory, so that the file is written whole and at any URI."""
 
-    def __init__(self) -> None:
-        self.logs: list[dict[str, Any]] = []
+    def __init__(self, logs: list[dict[str, Any]]) -> None:
+        self.logs = logs
 
     def read_logs(self, log_number_from: int) -> Iterable[dict[str, Any]]:
         return self.logs[log_number_from:]
@@ -40,9 +40,24 @@ class _Lines(BaseJournalBackend):
 
 
 def write_journal(folder: Folder, record: Record) -> None:
-    lines = _Lines()
-    as_study(record, optuna.storages.JournalStorage(lines))
-    folder.write(JOURNAL, "".join(json.dumps(log) + "\n" for log in lines.logs).encode())
+    """An open dashboard reads on from where it was, so a journal that is there only grows."""
+    earlier = folder.read(JOURNAL) or b""
+    try:
+        lines = _Lines([json.loads(line) for line in earlier.splitlines()])
+        storage = optuna.storages.JournalStorage(lines)
+        told = optuna.load_study(study_name=STUDY_NAME, storage=storage).get_trials(deepcopy=False)
+        is_same = all(
+            old.params == new.params for old, new in zip(told, record.trials, strict=False)
+        )
+        if not (is_same and earlier.endswith(b"\n") and any(t.value is not None for t in told)):
+            raise ValueError("it is of a study that has been begun anew")
+    except (ValueError, KeyError, TypeError, AssertionError):
+        earlier, lines = b"", _Lines([])
+        storage = optuna.storages.JournalStorage(lines)
+    known = len(lines.logs)
+    as_study(record, storage)
+    if added := "".join(json.dumps(log) + "\n" for log in lines.logs[known:]):
+        folder.write(JOURNAL, earlier + added.encode())
 
 
 def write_best_spec(folder: Folder, spec: dict[str, Any], recommendation: Recommendation) -> None:

@@ -6,6 +6,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from optuna.distributions import (
@@ -82,6 +83,8 @@ class TuningPlan:
             self._check_space()
         except InputError as error:
             raise InputError(f"settings: {error}") from None
+        #: Whether different trials run side by side, which they do on one and the same problem.
+        self.shares_lanes = self.lanes > 1 and "params" not in self.space.searched
         self.opening = self.space.points(_SMALL_GRID) or self.opening
         self.default = self._default()
 
@@ -92,7 +95,7 @@ class TuningPlan:
             instance.check(setting)
         return setting
 
-    @property
+    @cached_property
     def distributions(self) -> dict[str, BaseDistribution]:
         return {name: _distribution(one) for name, one in self.space.dimensions.items()}
 

@@ -16,7 +16,7 @@ from sweep.tuning.outcomes import Book, Candidate, Key, Need
 
 #: A trial goes on if it is in about this share of the latest `RIVALS` to run its round. Against
 #: all earlier ones, the luckiest would bar the way.
-PROMOTED, RIVALS = 0.45, 16
+PROMOTED, RIVALS = 0.35, 16
 
 #: For one round, the summaries of each setting that has run it, oldest first.
 Rivals = dict[Key, np.ndarray]

@@ -3,15 +3,17 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from solvers.errors import InputError
 from sweep.execution.session import Session
 from sweep.execution.work import Cell
+from sweep.experiment.space import Point
 from sweep.experiment.spec import Spec, SpecLike, blaming, load_spec
 from sweep.results import Results
-from sweep.store.folder import Folder
+from sweep.store.folder import Folder, StoreError
 from sweep.store.manifest import read_manifest
 from sweep.text import counted
 from sweep.tuning.confirmation import FINALISTS, Confirmation, usual_restarts
@@ -20,6 +22,7 @@ from sweep.tuning.outputs import write_best_spec, write_journal, write_record
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Trial, usual_cost
 from sweep.tuning.search import Search
+from sweep.verdict.tuning_record import read_record
 
 _RECORD_SECONDS = 5.0
 _CHANGES = {
@@ -56,11 +59,11 @@ class Study:
     def __init__(self, plan: TuningPlan, session: Session) -> None:
         self._plan, self._session, self._folder = plan, session, session.store.folder
         self._book = Book(session.instances, plan.spec.traces)
-        self._search = Search(plan, self._book)
+        self._search = Search(plan, self._book, self._stored_points())
         #: For each trial that has successful rows from an earlier command, their setting ids.
         self._stored: dict[int, set[str]] = defaultdict(set)
         self._last_stored = -1
-        self._started = self._recorded = time.monotonic()
+        self._started = self._next_record = time.monotonic()
         self._usual_steps = plan.usual_steps()
 
     def run(self) -> None:
@@ -84,6 +87,14 @@ class Study:
         write_best_spec(self._folder, session.store.manifest["spec"], recommendation)
         write_journal(self._folder, record)
         write_record(self._folder, record)
+
+    def _stored_points(self) -> list[Point]:
+        """Sampling them again would take most of the time that resuming does."""
+        with suppress(StoreError):
+            record = read_record(self._folder)
+            if record and self._session.store.ledger.successes():
+                return [trial.params for trial in record.trials]
+        return []
 
     def _read_stored(self) -> None:
         """A stored failure stands, since the search has steered by it; unless all are failures."""
@@ -128,9 +139,9 @@ class Study:
                 self._plan
             )
             self._session.progress.foresee(restarts, restarts * self._usual_steps)
-            if is_new and time.monotonic() - self._recorded > _RECORD_SECONDS:
+            if is_new and (begun := time.monotonic()) >= self._next_record:
                 write_record(self._folder, search.record())
-                self._recorded = time.monotonic()
+                self._next_record = begun + max(_RECORD_SECONDS, 30 * (time.monotonic() - begun))
             yield needs
 
     def _check_replay(self, trials: list[Trial]) -> None:

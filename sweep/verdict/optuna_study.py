@@ -32,13 +32,16 @@ def frozen_trial(record: Record, trial: TrialRecord, **outcome: Any) -> optuna.t
 
 
 def as_study(record: Record, storage: optuna.storages.BaseStorage | None = None) -> optuna.Study:
-    """Trials that were dropped from their race count as pruned."""
+    """Trials that were dropped from their race count as pruned. Those in `storage` stay."""
     with quiet_optuna():
         direction: Any = "maximize" if record.maximise else "minimize"
-        study = optuna.create_study(storage=storage, study_name=STUDY_NAME, direction=direction)
-    if record.recommendation:
-        study.set_user_attr("recommendation", record.recommendation.sentence)
-    for trial in record.trials:
+        study = optuna.create_study(
+            storage=storage, study_name=STUDY_NAME, direction=direction, load_if_exists=True
+        )
+    advice = record.recommendation and record.recommendation.sentence
+    if advice and advice != study.user_attrs.get("recommendation"):
+        study.set_user_attr("recommendation", advice)
+    for trial in record.trials[len(study.get_trials(deepcopy=False)) :]:
         state = TrialState.FAIL if trial.rank is None else TrialState.PRUNED
         if trial.state == "complete" and trial.value is not None:
             state = TrialState.COMPLETE

@@ -18,7 +18,7 @@ RECORD, BEST_SPEC, JOURNAL = "tuning.json", "best.toml", "optuna.log"
 
 class TrialRecord(Model):
     trial: int
-    state: Literal["complete", "dropped", "failed", "invalid"]
+    state: Literal["complete", "dropped", "infeasible", "failed", "invalid"]
     params: dict[str, Any]
     setting: str | None = None
     setting_id: str | None = None

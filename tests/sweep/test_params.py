@@ -4,6 +4,7 @@ import gc
 import itertools
 import json
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -189,3 +190,17 @@ def test_bad_input_is_named(spec, tmp_path, change, message):
 def test_solutions_that_were_not_kept_are_explained(spec, tmp_path):
     with pytest.raises(InputError, match='solutions = "all"'):
         run(spec("Plain"), tmp_path / "out").solutions  # noqa: B018
+
+
+@pytest.mark.slow
+def test_the_tuned_penalty_is_as_good_as_the_best_of_a_fine_grid(tmp_path):
+    spec = Path(__file__).parents[2] / "examples/assignment/sweep.toml"
+    options = {"workers": 0, "progress": False}
+    tuned = sweep.tune(spec, tmp_path / "tuned", overrides={"trials": 60}, **options)
+    found = tuned.recommendation.settings["params"]["penalty"]
+    grid = [found, *np.geomspace(10, 100, 25).tolist()]
+    overrides = {"params.penalty": grid, "seed": 99, "restarts": 64}
+    runs = sweep.run(spec, tmp_path / "grid", overrides=overrides, **options).runs
+    scores = runs.assign(score=runs.score.fillna(runs.score.max())).groupby("penalty").score
+    assert tuned.recommendation.improved
+    assert scores.mean()[found] - scores.mean().min() < scores.std()[found]

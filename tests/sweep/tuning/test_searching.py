@@ -68,7 +68,7 @@ def test_every_point_of_a_small_grid_is_tried_once(tmp_path):
 
 
 def test_proposing_a_hopeless_setting_again_costs_nothing(tmp_path):
-    spec = bowls(Bowl(slope=4), restarts=32, sampler="random")
+    spec = bowls(Bowl(slope=4), restarts=32, sampler="random", parallel=30)
     spec["settings"]["t0"] = [1, 900, 1100]
     searched = tune(spec, tmp_path).runs.query("phase == 'search'")
     assert searched.groupby("t0").size().to_dict() == {1: 4, 900: 32, 1100: 32}
