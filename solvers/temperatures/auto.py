@@ -13,6 +13,7 @@ from pydantic import Field
 
 from solvers.components import Positive
 from solvers.temperatures.method import METHODS, Method
+from solvers.temperatures.penalties import cold_enough, hot_enough
 from solvers.temperatures.pilot import FlatLandscapeError, Pilot
 
 _LEVELS, _RATIO = 64, 0.75  # eight powers of ten
@@ -89,6 +90,9 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
         # Nothing continuous ever freezes: the error left is about T/2 per coordinate, for as
         # long as the steps adapt.
         cold *= 2e-6 / problem.size if pilot.move_scale == "adaptive" else 1e-2
+    elif problem.runs_user_code:
+        hot = hot_enough(sample, hot, changes, descent.costs[-1], descent.moves)
+        cold = cold_enough(cold, changes, descent.costs)
     hot, cold = known or (hot, min(cold, hot / 1.5))
     if problem.start is not None:
         # No hotter than where the pilot is as good as the start, which more heat would only melt.

@@ -58,6 +58,7 @@ class OwnProblem(CarriesCode, Problem):
     """A user's object, as the rest of the package wants to see it."""
 
     kind = "python"
+    algorithm = 2
     runs_user_code = True
     moves: Mapping[str, tuple[str, ...]] = {"own": ("fixed",)}
     size = _USUAL_SIZE

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -31,6 +32,7 @@ from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 _LARGEST_TOTAL = 1e290
 _SCATTERED = 2000
 _GOLDEN = 0x9E3779B9
+_RANGES: WeakKeyDictionary[Layouts, tuple[float, float] | None] = WeakKeyDictionary()
 
 Biases = tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]
 
@@ -85,7 +87,9 @@ class SpinProblem(Problem):
 
     @property
     def known_range(self) -> tuple[float, float] | None:  # type: ignore[override]
-        return working_range(self._layouts.couplings)
+        if self._layouts not in _RANGES:
+            _RANGES[self._layouts] = working_range(self._layouts.couplings)
+        return _RANGES[self._layouts]
 
     @property
     def default_steps(self) -> int:

@@ -50,6 +50,7 @@ def working_range(couplings: Couplings) -> tuple[float, float] | None:
     luck = np.sort(annealed.costs)[(count + 2) // 4]  # what separates one restart from another
     rises = np.concatenate([quenched.rises[:count], annealed.rises])
     cold = min(_freezing(rises, scales, patterns == 0, luck, hot), hot / 1.5)
+    cold /= np.clip((hot / cold / 20) ** 0.1, 1, 2.5)  # a wide range hurries past its last scale
     return float(hot * couplings.unit), float(cold * couplings.unit)
 
 

@@ -1,0 +1,50 @@
+"""Widens `auto`'s range where a user's costs have several scales, as penalties give them.
+
+Climb rates count every move alike, so they miss a few heavy moves among many light ones, and light
+ones that are possible only once the heavy terms are satisfied.
+"""
+
+import numpy as np
+
+from solvers.engine.chain import ROUNDING
+from solvers.temperatures.pilot import Pilot
+
+_QUENCHES, _QUENCH_LEVELS = 3, 16
+#: Changes of cost that lie this far apart, with none between, are on different scales.
+_GAP = 300
+
+
+def hot_enough(
+    pilot: Pilot, hot: float, changes: np.ndarray, annealed_cost: float, moves: int
+) -> float:
+    """More than `hot` if runs from there are left with heavy terms that they cannot mend."""
+    heaviest = float(changes.max())
+    if heaviest < 8 * hot or heaviest < min(12 * np.median(changes), 1000 * hot):
+        return hot
+    if not ((hot / 30 < changes) & (changes < hot * 30)).any():
+        return heaviest / 4  # between two scales, heat does nothing for either
+    steps = moves * _QUENCH_LEVELS
+    ends = pilot.run(hot, steps, restarts=_QUENCHES, levels=_QUENCH_LEVELS, ratio=0.75).restarts
+    costs = np.append(ends["best"], annealed_cost)
+    costs = costs[np.isfinite(costs)]
+    spread = float(np.ptp(costs)) if len(costs) else 0.0
+    return max(hot, min(heaviest / 4, 4 * spread)) if spread > heaviest / 1000 else hot
+
+
+def cold_enough(cold: float, changes: np.ndarray, costs: np.ndarray) -> float:
+    """Less than `cold` if the walk's `changes` or the descent's `costs` show a lighter scale."""
+    costs = costs[np.isfinite(costs)]
+    rounding = ROUNDING / 100 * max(changes.max(), np.abs(costs).max(initial=0))
+
+    # Prices on top of whole multiples of a penalty show as changes that almost coincide.
+    gaps = np.diff(np.sort(changes))
+    gaps = gaps[gaps > rounding]
+    if len(gaps) >= 8 and np.median(gaps) * _GAP < min(cold * 10, gaps.mean()):
+        cold = min(cold, float(np.median(gaps)))
+
+    steps = np.abs(np.diff(costs))
+    seen = np.sort(np.concatenate([steps[steps > rounding], changes]))
+    for below in np.flatnonzero(seen[1:] > _GAP * seen[:-1])[:1]:
+        if below >= 2:
+            cold = min(cold, float(np.median(seen[: below + 1])) / 10)
+    return cold

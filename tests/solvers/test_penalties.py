@@ -1,0 +1,61 @@
+"""`auto` on users' problems whose costs have several scales."""
+
+import numpy as np
+import pytest
+
+from solvers import anneal
+
+
+class Loading:
+    """Give each of 30 jobs to one of three machines, at a price, and overload none."""
+
+    def __init__(self, penalty, capacity):
+        rng = np.random.default_rng(1)
+        self.prices, self.loads = (rng.integers(5, 25, (30, 3)).tolist() for _ in range(2))
+        self.penalty, self.capacity = penalty, capacity
+
+    def start(self, rng):
+        return [rng.randrange(3) for _ in self.prices]
+
+    def cost(self, machines):
+        totals, price = [0, 0, 0], 0
+        for job, machine in enumerate(machines):
+            totals[machine] += self.loads[job][machine]
+            price += self.prices[job][machine]
+        return price + self.penalty * sum(max(0, total - self.capacity) for total in totals)
+
+    def neighbour(self, machines, rng):
+        machines[rng.randrange(30)] = rng.randrange(3)
+
+
+class Switches:
+    """A hundred light switches, and a heavy pair that may be stuck in the worse of two minima."""
+
+    def __init__(self, trap):
+        self.pair = {(0, 0): 0, (1, 1): trap, (0, 1): 1e5, (1, 0): 1e5}
+
+    def start(self, rng):
+        return [rng.randrange(2) for _ in range(102)]
+
+    def cost(self, bits):
+        return self.pair[bits[0], bits[1]] + sum(bits[2:])
+
+    def neighbour(self, bits, rng):
+        bits[rng.randrange(102)] ^= 1
+
+
+@pytest.mark.parametrize("capacity", [105, 125, 145])
+@pytest.mark.parametrize("penalty", [1e3, 1e6, 1e10])
+def test_the_range_spans_both_the_penalty_and_the_prices(penalty, capacity):
+    result = anneal(Loading(penalty, capacity), steps=20_000)
+    assert result.t_final < 3
+    assert result.t0 > penalty / 4 or result.best < 1000
+
+
+def test_a_heavy_trap_is_heated():
+    barrier = 1e5 - 6e4
+    assert barrier / 4 < anneal(Switches(trap=6e4), steps=30_000).t0 < 4 * barrier
+
+
+def test_a_heavy_pair_without_a_trap_leaves_the_range_to_the_rest():
+    assert anneal(Switches(trap=0), steps=30_000).t0 < 10
