@@ -52,13 +52,14 @@ class Progress:
         self._planned += restarts - self._foreseen
         self._foreseen, self._moves_foreseen = restarts, moves
 
-    def advance(self, runs: pa.Table, failed: int, best: Best | None) -> None:
+    def advance(self, runs: pa.Table, moves: int, failed: int, best: Best | None) -> None:
+        """`moves` are counted as for `expect`, whatever a clock or a stop made of them."""
         if not self._moves_done:  # starting Ray and compiling say nothing about the pace
             annealing = float(np.nansum(runs["seconds"].to_numpy()))
             self._started = max(self._started, time.monotonic() - annealing - 1e-3)
         self._done += len(runs)
         self._failed += failed
-        self._moves_done += int(runs["steps"].to_numpy().sum())
+        self._moves_done += moves
         if best and not (
             self._best and self._best.instance == best.instance and self._best.rank < best.rank
         ):

@@ -24,7 +24,7 @@ from sweep.execution.restoration import cells_of
 from sweep.execution.rows import failed_rows
 from sweep.execution.signals import Interrupts, interrupts
 from sweep.execution.tracebacks import shareable
-from sweep.execution.work import Batch, Cell, Done, Lost
+from sweep.execution.work import Batch, Cell, Done, Lost, split
 from sweep.experiment.instances import Instance
 from sweep.experiment.spec import Spec
 from sweep.store.folder import Folder
@@ -236,7 +236,8 @@ class Session:
             self.store.status.failed += len(outcome.runs) - succeeded
         for notice in outcome.notices:
             self.progress.warn(f"{instance.name}: {notice}")
-        self.progress.advance(outcome.runs, len(outcome.runs) - succeeded, outcome.best)
+        _, moves = self.measure(split(batch.cells, len(outcome.runs))[0])
+        self.progress.advance(outcome.runs, moves, len(outcome.runs) - succeeded, outcome.best)
         return outcome.runs
 
 

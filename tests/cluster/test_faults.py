@@ -96,7 +96,7 @@ def test_the_head_is_killed_and_restarted(stack):
     (worker.disk / "endless.toml").write_text(spec)
     command = ("sweep", "run", "endless.toml", "--address", "head:6379", "--workers", "1")
     driver, log = worker.start(*command, log="driver.log"), worker.disk / "driver.log"
-    until(lambda: "Running on" in log.read_text(), "the second driver has joined")
+    until(lambda: list(worker.disk.glob("results/endless/best/*")), "the second driver has rows")
 
     stack.network.switch_off("head")
     assert driver.wait(180) == 2, log.read_text()
@@ -118,7 +118,7 @@ def test_workers_with_different_processors_each_compile_their_own(stack):
         stack.succeed(
             "submit", "study/mixed.toml", "--out", out, "--wait", "--set", f"restarts={restarts}"
         )
-        compiled.append(set((worker.disk / "numba").rglob("*.nbc")))
+        compiled.append(set((worker.disk / "numba").rglob("*.kernel")))
     stack.network.switch_off("worker3")
     assert set() < compiled[0] < compiled[1]
     assert_same_results(stack.download(out), stack.on_laptop("study/mixed.toml"))

@@ -16,7 +16,7 @@ def test_the_time_left_ignores_start_up_and_no_line_is_repeated(monkeypatch):
     progress = Progress(Console(file=output))
     progress.expect(restarts=11, moves=1100, done=0)
     clock[0] = 32.0  # 30 s of compiling, and a restart of 2 s
-    progress.advance(pa.table({"steps": [100], "seconds": [2.0]}), 0, None)
+    progress.advance(pa.table({"seconds": [2.0]}), 100, 0, None)
     progress.print_line()
     assert output.getvalue() == "1/11 restarts, 0.500/s, 20.0 s left\n"
 
