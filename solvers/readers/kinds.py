@@ -1,13 +1,17 @@
 """The kind of problem that a file's own marks show, where its ending does not."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
+from solvers.errors import InputError
 from solvers.readers.dimod_files import is_dimod_file
 from solvers.readers.marked_lists import MATRIX_MARKET, PROBLEM_LINE
 from solvers.readers.packed import read_bytes
+from solvers.readers.pairs import headed_ends
 from solvers.readers.plain_lists import has_sizes
 from solvers.readers.quadratic import declared_kind
+from solvers.readers.table import open_table
 from solvers.readers.text import Text, decoded
 from solvers.readers.tsplib import is_tsplib
 
@@ -28,6 +32,17 @@ def marked_kind(path: Path) -> str | None:
         return "qubo"
     is_marked = MATRIX_MARKET.search(text.content) or PROBLEM_LINE.search(text.content)
     return "maxcut" if is_marked or has_sizes(text) or _counts_lines(text, data) else None
+
+
+def lists_weights(path: Path) -> bool:
+    """Whether a table's header is that of a graph or a model as much as of a list of legs."""
+    with suppress(InputError):  # the reader will say what is wrong
+        table = open_table(
+            decoded(path, read_bytes(path)[:_HEAD_BYTES]), lambda row: bool(headed_ends(row))
+        )
+        if table.header and headed_ends(table.header[1]):
+            return table.column("weight|value|bias|coefficient|coupling|[qw]") is not None
+    return False
 
 
 def _counts_lines(head: Text, data: bytes) -> bool:

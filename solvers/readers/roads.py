@@ -14,6 +14,8 @@ from solvers.readers.squares import Square
 from solvers.readers.table import Table
 from solvers.readers.text import Text, quote
 
+_NEGATIVE = "a distance is negative. Write inf for a missing road."
+
 
 def holds_distances(square: Square) -> bool:
     """Every place is equally far from itself, which is no accident in a list of points."""
@@ -22,6 +24,8 @@ def holds_distances(square: Square) -> bool:
 
 
 def matrix_cities(text: Text, square: Square) -> Cities:
+    for row in np.flatnonzero(np.fmin.reduce(square.values, axis=1) < 0)[:1]:
+        raise text.error(_NEGATIVE, square.lines[row])
     mirrored = square.mirrored()
     matrix = square.values if mirrored is None else mirrored
     np.fill_diagonal(matrix, 0.0)
@@ -48,6 +52,8 @@ def _note_missing(text: Text, count: int, line: int) -> None:
 def leg_cities(table: Table, ends: tuple[int, int], columns: Columns) -> Cities:
     text = table.text
     legs = read_pairs(table, ends, _distance_column(table, ends, columns))
+    for leg in np.flatnonzero(legs.values < 0)[:1]:
+        raise text.error(_NEGATIVE, legs.lines[leg])
     size = len(legs.names)
     if size > MAX_EXPLICIT_CITIES:
         raise table.error(f"{size:,} places is past the limit of {MAX_EXPLICIT_CITIES:,}.")

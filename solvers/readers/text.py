@@ -190,24 +190,24 @@ def count(text: Text, word: str, what: str, limit: int, least: int = 1) -> int:
 
 def numbers(text: Text, layout: str | None = None) -> np.ndarray:
     """Parse spaced text: as one stream, or as rows with the columns that `layout` names."""
+    if len(text.content) > WORTH_SCANNING and (values := _scanned(text, layout)) is not None:
+        return values
     shape = (0, len(layout.split())) if layout else (0,)
-    parts = _scanned(text, layout) if len(text.content) > WORTH_SCANNING else None
-    if parts is None:
-        parts = [_parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
+    parts = [_parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
     return np.concatenate([np.empty(shape), *parts])
 
 
-def _scanned(text: Text, layout: str | None) -> list[np.ndarray] | None:
-    parts = []
+def _scanned(text: Text, layout: str | None) -> np.ndarray | None:
+    columns = len(layout.split()) if layout else 0
+    values, count = np.empty(len(text.content) // 2 + 1), 0  # only what is filled takes memory
     for start, end in text.spans():
-        found = scan(text.content[start:end])
+        found = scan(text.content[start:end], out=values[count:])
         if found is None or not np.abs(found[0]).max(initial=0) < LARGEST_NUMBER:
             return None
-        values, width = found
-        if layout and len(values) and width != len(layout.split()):
+        if columns and len(found[0]) and found[1] != columns:
             return None
-        parts.append((values.reshape(-1, len(layout.split())) if layout else values).copy())
-    return parts
+        count += len(found[0])
+    return values[:count].reshape(-1, columns) if columns else values[:count]
 
 
 def _parse(chunk: Text, layout: str | None) -> np.ndarray:
@@ -247,7 +247,8 @@ def check_length(text: Text, values: np.ndarray, expected: int, what: str) -> No
 
 def indices(text: Text, values: np.ndarray, first: int, size: int, what: str) -> np.ndarray:
     """Check ids that count from `first` (a stream, or columns of rows) and make them 0-based."""
-    ids = np.clip(values, first, first + size - 1).astype(np.int32)
+    ids = np.empty(values.shape, np.int32)
+    np.clip(values, first, first + size - 1, out=ids, casting="unsafe")
     if (bad := ids != values).any():
         position = np.argwhere(bad)[0]
         raise text.error(
@@ -255,7 +256,7 @@ def indices(text: Text, values: np.ndarray, first: int, size: int, what: str) ->
             f"{first + size - 1:,}. Correct the line.",
             _line_of(text, values, position[0]),
         )
-    return ids - first
+    return np.subtract(ids, first, out=ids)
 
 
 def permutation(text: Text, values: np.ndarray, first: int, what: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Source
-from solvers.readers.kinds import marked_kind
+from solvers.readers.kinds import lists_weights, marked_kind
 from solvers.readers.packed import unpacked_name
 
 _VAGUE_SUFFIXES = ("", ".txt", ".dat", ".coo", ".bqm")
@@ -53,10 +53,16 @@ def _kinds(but: str = "") -> str:
     return ", ".join(source.kind for source in SOURCES if source.suffixes and source.kind != but)
 
 
-def is_telling(path: Path) -> bool:
-    """Any kind of file may end in .txt, whereas an ending such as .tsp settles the kind."""
+def is_telling(path: Path, beside: Any = None) -> bool:
+    """Any kind of file may end in .txt, whereas an ending such as .tsp settles the kind.
+
+    It does not if `beside`, a file whose kind was given, has the same ending.
+    """
     suffix = _suffix(path)
-    return suffix not in _VAGUE_SUFFIXES and any(suffix in kind.suffixes for kind in SOURCES)
+    if suffix in _VAGUE_SUFFIXES or (beside and suffix == _suffix(Path(str(beside)))):
+        return False
+    is_known = any(suffix in kind.suffixes for kind in SOURCES)
+    return is_known and not (suffix in (".csv", ".tsv") and lists_weights(path))
 
 
 def _suffix(path: Path) -> str:

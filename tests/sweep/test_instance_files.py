@@ -81,6 +81,13 @@ def test_a_header_tells_the_kind_where_the_ending_does_not(tmp_path, content, ki
     assert loaded(path)[0].problem.kind == kind
 
 
+def test_a_table_of_weights_is_not_taken_for_legs(tmp_path):
+    (path := tmp_path / "edges.csv").write_text("source,target,weight\na,b,1\nb,c,2\nc,a,4\n")
+    with pytest.raises(InputError, match="give `kind`"):
+        loaded(path)
+    assert (best(path, kind="maxcut"), best(path, kind="tsp")) == (6, 7)
+
+
 def test_a_guess_that_does_not_fit_is_admitted(tmp_path):
     shutil.copy(CASES / "cities.txt", path := tmp_path / "cities.dat")
     with pytest.raises(InputError, match=r"'qap' was a guess .* give `kind`"):

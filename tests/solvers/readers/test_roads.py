@@ -119,6 +119,8 @@ def test_an_empty_cell_is_a_missing_road_with_a_notice(saved):
         (",3,7,9\n3,,5,2\n7,5,,4\n9,2,4,\n", "line 1: this row may hold labels or distances"),
         ("1,5,8,2\n2,6,1,2\n3,9,4,7\n4,2,2,1\n", "cannot tell x and y"),
         ("from,to,km\nA,B,1\nA,B,2\n", "line 2: .* listed again"),
+        ("from,to,km\nA,B,1\nA,C,-1\n", "line 3: a distance is negative"),
+        (",a,b,c\na,-1,2,3\nb,0,4,-2\nc,0,0,1\n", "line 2: a distance is negative"),
         ("from,to\nA,B\nB,C\n", "no column gives their distances"),
         ("A,B,1,2\nB,C,3,4\nA,C,5,6\nA,D,1,1\n", "list of legs with several columns"),
     ],
