@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from solvers.components import Positive
+from solvers.temperatures.continuous import fitted_to_landscape, settling
 from solvers.temperatures.method import METHODS, Method
 from solvers.temperatures.penalties import cold_enough, hot_enough
 from solvers.temperatures.pilot import FlatLandscapeError, Pilot
@@ -71,7 +72,7 @@ def _working_range(pilot: Pilot) -> tuple[float, float]:
     if problem.widest_range is not None and pilot.move in problem.absolute_moves:
         return problem.move_size, 1e-6 * problem.widest_range  # here T is a length
     if found := pilot.remember("range", lambda: _find_range(pilot)):
-        return found
+        return found if problem.widest_range is None else fitted_to_landscape(pilot, *found)
     raise FlatLandscapeError
 
 
@@ -87,9 +88,7 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
     descent = _descend(sample, changes)
     hot, cold = map(descent.temperature_at, problem.climb_rates)
     if problem.widest_range is not None:
-        # Nothing continuous ever freezes: the error left is about T/2 per coordinate, for as
-        # long as the steps adapt.
-        cold *= 2e-6 / problem.size if pilot.move_scale == "adaptive" else 1e-2
+        cold *= settling(pilot)
     elif problem.runs_user_code:
         hot = hot_enough(sample, hot, changes, descent.costs[-1], descent.moves)
         cold = cold_enough(cold, changes, descent.costs)

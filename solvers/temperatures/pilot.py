@@ -56,6 +56,7 @@ class Pilot:
             most = _TIMED_ALLOWANCE if budget.max_seconds < math.inf else _NO_LIMIT
             quarter = 1 << max(0, budget.steps.bit_length() - 3)
             self.allowance = min(max(quarter, _LEAST_ALLOWANCE), most)
+        self.cycle_steps = budget.cycle_steps
         self._memo = memo
         self._costs: list[int] = []
         self._used: dict[str, int] = {}
@@ -73,6 +74,12 @@ class Pilot:
             self._memo[key] = Finding(value, sum(self._costs[before:]))
         self._used[key] = self._memo[key].steps
         return self._memo[key].value
+
+    def probe(self, function: Callable[..., tuple[Any, int]], *arguments: Any) -> Any:
+        """The finding of `function(problem, *arguments)`, which also returns the moves it made."""
+        finding, moves = self._execute(function, self.problem, *arguments)
+        self._costs.append(moves)
+        return finding
 
     def on_miniature(self) -> "Pilot":
         """A pilot for use within one finding, on a small likeness of the problem if it has one.

@@ -67,3 +67,15 @@ def test_a_hit_does_not_depend_on_a_constant_term(constant):
     assert anneal(problem, start=[0.9e-4], **frozen).hit_step == 0
     assert anneal(problem, start=[1.1e-4], **frozen).hit_step is None
     assert anneal(problem, start=[0.09], tolerance=0.1, **frozen).hit_step == 0
+
+
+def test_auto_spends_a_short_budget_on_heat_only_where_the_variables_interact():
+    plain, turned = (Benchmark("ackley", 16, 1, rotation) for rotation in (None, 1))
+    assert np.median(anneal(plain, steps=15_000, restarts=5).costs) < 1e-4
+    costs = anneal(turned, steps=15_000, restarts=20).costs
+    assert np.mean(costs < 0.1) >= 0.8  # the next valley is at 1.3
+    assert anneal(turned, steps=100_000).best < 1e-4
+
+
+def test_auto_starts_cold_in_a_single_valley():
+    assert anneal(Benchmark("rosenbrock", 16, 1), steps=30_000, restarts=5).costs.max() < 1e-4
