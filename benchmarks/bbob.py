@@ -14,6 +14,7 @@ from pathlib import Path
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # idle BLAS threads would count as CPU time
 
 import cocoex
+import numba
 import numpy as np
 
 from benchmarks.tables import print_table
@@ -93,6 +94,31 @@ def rows(dimension, instances, file):
         yield dimension, group, *shares, " ".join(losses), f"{own_time / peer_time:.3f}"
 
 
+@numba.njit
+def rotated_rastrigin(x, rotation):
+    total = 0.0
+    for row in rotation:
+        z = 0.0
+        for i in range(len(x)):
+            z += row[i] * (x[i] - 1)
+        total += z * z + 10 - 10 * np.cos(2 * np.pi * z)
+    return total
+
+
+def compiled_row(dimension):
+    """Both spend the whole budget on a function that costs next to nothing."""
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(dimension, dimension)))[0].copy()
+    bounds, budget = [(-5, 5)] * dimension, EVALUATIONS_PER_VARIABLE * dimension
+    minimize(rotated_rastrigin, bounds, (rotation,))
+    ipop_cma(lambda x: rotated_rastrigin(x, rotation), dimension, 10, 1)
+    started = time.process_time()
+    minimize(rotated_rastrigin, bounds, (rotation,), maxfun=budget, rng=1)
+    between = time.process_time()
+    ipop_cma(lambda x: rotated_rastrigin(x, rotation), dimension, budget, 1)
+    own, peer = between - started, time.process_time() - between
+    return dimension, f"{own * 1e3:.1f}", f"{peer * 1e3:.0f}", f"{own / peer:.3f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dimensions", type=int, nargs="+", default=[5, 10, 20])
@@ -105,6 +131,8 @@ def main():
         header,
         (row for d in options.dimensions for row in rows(d, options.instances, options.keep)),
     )
+    header = ["Variables", "`minimize`, ms", "IPOP-CMA-ES, ms", "Ratio"]
+    print_table(header, map(compiled_row, options.dimensions))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.problems.continuous.axes import CAUCHY, FSA, GAUSSIAN, AxisWalker, Point, walker_table
 from solvers.problems.continuous.covariance import MIXED, ONLY_AXES, ONLY_SHAPED, covariance_walker
+from solvers.problems.continuous.listening import listening
 from solvers.problems.continuous.polish import Polisher
 from solvers.problems.continuous.tally import new_tally
 from solvers.problems.continuous.variables import Variables
@@ -78,12 +79,14 @@ class BoxProblem(Problem):
         return self.target + max(self.tolerance, 16 * math.ulp(self.target))
 
     def polishing(self) -> Self:
+        """The problem itself: `polished` does the work, after a launch."""
         return self
 
     def polished(self, outcome: Outcome, budget: Budget, keep_all: bool) -> Outcome:
         """Polish a launch that kept every state. Keeps all of them, or the first of the best."""
         restarts, states = outcome.restarts, outcome.states
-        polisher = Polisher(versioned(new_tally(self.objective, self.size)), self.variables)
+        objective = self.objective if self.runs_user_code else listening(self.objective)
+        polisher = Polisher(versioned(new_tally(objective, self.size)), self.variables)
         with self.surroundings():
             for index, point in states.items():
                 left = budget.max_seconds - restarts[index]["seconds"]

@@ -19,13 +19,12 @@ from solvers.engine.launch import Hosted, precompile
 from solvers.errors import InputError
 from solvers.problems.continuous.arrays import assign
 from solvers.problems.continuous.box import BoxProblem
+from solvers.problems.continuous.listening import listening
 from solvers.problems.continuous.variables import Variables, read_variables
 from solvers.problems.custom.native import is_data
 from solvers.problems.custom.protocol import as_cost
 from solvers.usercode.compile_errors import compile_errors_explained
 from solvers.usercode.pickler import CarriesCode
-
-_CALLS_PER_LISTEN = 256
 
 
 def one_number(value: Any) -> float:
@@ -52,11 +51,6 @@ class PythonObjective(NamedTuple):
         return call_python(self.address)
 
 
-def _listen() -> float:
-    """Gives Python a moment to run signal handlers, so that Ctrl-C works without a thread."""
-    return 0.0
-
-
 _COMPILED_OBJECTIVES: dict[str, Any] = {}
 
 
@@ -70,14 +64,9 @@ def _compiled_objective(function: Dispatcher) -> Any:
         class CompiledObjective(NamedTuple):
             args: tuple[Any, ...]
             argument: np.ndarray  # a copy of the point, which the function may scribble on
-            calls: np.ndarray  # one number
-            listener: int  # the address of `_listen`
 
             def value(self, x: np.ndarray) -> float:
                 assign(self.argument, x)
-                self.calls[0] += 1
-                if self.calls[0] % _CALLS_PER_LISTEN == 0:
-                    call_python(self.listener)
                 return one_number(snapshot(self.argument, *self.args))
 
         _COMPILED_OBJECTIVES[digest] = CompiledObjective
@@ -146,7 +135,7 @@ class Function(CarriesCode, BoxProblem):
             return value if isinstance(value, float) else one_number(value)
 
         if self.is_native:
-            made = _compiled_objective(function)(args, x, np.zeros(1, np.int64), id(_listen))
+            made: Any = listening(_compiled_objective(function)(args, x))
         else:
             self._evaluate = evaluate  # compiled code knows only its address
             made = PythonObjective(id(evaluate), x)
