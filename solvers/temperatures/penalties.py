@@ -9,7 +9,7 @@ import numpy as np
 from solvers.engine.chain import ROUNDING
 from solvers.temperatures.pilot import Pilot
 
-_QUENCHES, _QUENCH_LEVELS = 3, 16
+_QUENCHES, _LEVELS = 3, 16
 #: Changes of cost that lie this far apart, with none between, are on different scales.
 _GAP = 300
 
@@ -21,14 +21,18 @@ def hot_enough(
     heaviest = float(changes.max())
     if heaviest < 8 * hot or heaviest < min(12 * np.median(changes), 1000 * hot):
         return hot
-    if not ((hot / 30 < changes) & (changes < hot * 30)).any():
+    if changes.min() < hot / 30 and not ((hot / 30 < changes) & (changes < hot * 30)).any():
         return heaviest / 4  # between two scales, heat does nothing for either
-    steps = moves * _QUENCH_LEVELS
-    ends = pilot.run(hot, steps, restarts=_QUENCHES, levels=_QUENCH_LEVELS, ratio=0.75).restarts
-    costs = np.append(ends["best"], annealed_cost)
-    costs = costs[np.isfinite(costs)]
-    spread = float(np.ptp(costs)) if len(costs) else 0.0
-    return max(hot, min(heaviest / 4, 4 * spread)) if spread > heaviest / 1000 else hot
+    quenches = pilot.run(
+        hot, moves * _LEVELS, restarts=_QUENCHES, levels=_LEVELS, ratio=0.75, trace_points=4
+    )
+    late, last = quenches.traces["best"][:, -2], quenches.restarts["best"]
+    if not np.isfinite([*late, annealed_cost]).all():
+        return hot
+    spread = float(np.ptp([*last, annealed_cost]))
+    # Runs that are still on their way down need time, and no heat.
+    is_stuck = spread > max(heaviest / 1000, 10 * np.median(late - last))
+    return max(hot, min(heaviest / 4, 4 * spread)) if is_stuck else hot
 
 
 def cold_enough(cold: float, changes: np.ndarray, costs: np.ndarray) -> float:

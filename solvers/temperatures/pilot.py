@@ -176,7 +176,12 @@ def _trial(
 
 def _survivors(trial: Callable[[np.ndarray], Outcome], runs: np.ndarray) -> Outcome:
     """Leave out runs in which a user's code raises: it may well do so for a few seeds only."""
-    survivors = []
+    try:
+        return trial(runs.copy())
+    except InputError:
+        raise
+    except Exception:
+        survivors = []
     for number, seed in enumerate(restart_seeds(_SEED, np.arange(len(runs) + _SPARE_SEEDS))):
         run = runs[:1].copy()
         run["seed"] = seed
