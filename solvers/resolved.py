@@ -136,7 +136,7 @@ def resolve(
     return timed(resolved, duration=setting.duration) if setting.duration else resolved
 
 
-def timed(resolved: Resolved, **limits: float) -> Resolved:
+def timed(resolved: Resolved, **limits: Any) -> Resolved:
     """The same cooling curve, stretched to last for a `duration` or `max_seconds`."""
     budget = resolved.budget
     factor = max(1, _ENDLESS_STEPS // budget.steps)

@@ -1,5 +1,6 @@
 """`anneal`: restarts of one setting, in this process."""
 
+import warnings
 from typing import Annotated, Any
 
 import numpy as np
@@ -81,6 +82,8 @@ def anneal(
 
     with SignalGuard():
         resolved = resolve(instance, chosen, {}, seconds=seconds and seconds * count)
+        for notice in resolved.notices:
+            warnings.warn(notice, stacklevel=2)
         seeds = restart_seeds(options.seed, np.arange(count))
         runs = run(
             instance,

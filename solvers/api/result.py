@@ -61,7 +61,7 @@ def result_of(problem: Problem, resolved: Resolved, runs: Runs, seeds: np.ndarra
     columns, leader = runs.columns, leader_of(problem, runs.columns)
     row = {key: column[leader].item() for key, column in columns.items()}
     feasible = not np.isnan(row["score"])
-    notices = list(resolved.notices)
+    notices = []
     if not feasible:
         notices.append(
             "no restart found a feasible solution; raise the penalty, the budget or the restarts"

@@ -3,6 +3,7 @@
 import math
 import signal
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -88,6 +89,8 @@ def solve(
 
     with _ctrl_c_stops(board), SignalGuard():
         resolved = resolve(instance, chosen, {}, seconds=options.seconds)
+        for notice in resolved.notices:
+            warnings.warn(notice, stacklevel=2)
         aim = instance.hit_cost if stops else -math.inf
         plan = Rounds(instance, resolved, options.seed, board, left, on_look, aim)
         count = 1 if board.reason else len(board.costs)
@@ -97,9 +100,8 @@ def solve(
         seeds = np.concatenate([one.seeds for one in rounds])
         result = result_of(instance, resolved, _joined(rounds), seeds)
         merges = [own[-1].merged for own in by_worker if own and own[-1].merged]
-        if merges:
-            merges.append(plan.merged([found.solution for found in merges if found]))
-        for found in filter(None, merges):
+        whole = plan.merged([found.solution for found in merges]) if len(merges) > 1 else None
+        for found in filter(None, [*merges, whole]):
             result = _improved(instance, result, found)
         result = replace(result, stop_reason=reason, seconds=reporter.seconds)
         reporter.tell(result.best, 1.0, int(board.steps.sum()))

@@ -6,21 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.engine.compiler import compiled, inlined
-from solvers.engine.intrinsics import borrow, clone, overwrite
+from solvers.engine.intrinsics import borrow, clone, entries_in, overwrite, read_entry, write_entry
 from solvers.engine.records import Budget, Stretch
 from solvers.engine.rng import generator
 from solvers.engine.rule import threshold
 
 # Rounding in a running sum of deltas must not pass for an improvement.
 ROUNDING = 1e-12
+AT_BEST, UNSAVED = range(2)
+_WORDS_PER_MOVE = 8
 
 
 class Walk(NamedTuple):
     rng: Any
     state: Any
     saved: Any  # the best state so far, unless `state` is that
-    journal: Any  # the moves that lead from `saved` to `state`, until it is full
-    at_best: np.ndarray  # one flag
+    journal: np.ndarray  # the moves that lead from `saved` to `state`, until it is full
+    marks: np.ndarray  # whether `state` is the best so far, and the moves made since `saved`
 
 
 @compiled
@@ -51,29 +53,22 @@ class Chain(NamedTuple):
         rng = generator(walker, group[0]["seed"])
         state = clone(walker, walker.start(rng))  # the start may be the problem's own data
         group[0]["cost"] = self.evaluate(state)
-        # Empty, but of the type of a move.
-        journal = [walker.propose(state, rng, 1.0)[1] for _ in range(0)]
-        return Walk(rng, state, clone(walker, state), journal, np.ones(1, np.bool_))
-
-    def save(self, walker: Any, saved: Any, state: Any, journal: Any) -> None:
-        if len(journal) < self.journal_size:
-            for move in journal:
-                walker.commit(saved, move)
-        else:
-            overwrite(walker, saved, state)
-        if self.journal_size > 0:
-            journal.clear()
+        journal = np.empty(self.journal_size * _WORDS_PER_MOVE, np.int64)
+        marks = np.empty(2, np.int64)
+        marks[AT_BEST], marks[UNSAVED] = True, 0
+        return Walk(rng, state, clone(walker, state), journal, marks)
 
     def advance(
         self, walk: Walk, budget: Budget, group: np.ndarray, stretch: Stretch, table: np.ndarray
     ) -> None:
         chain = borrow(self)
-        rng, state, saved = borrow((walk.rng, walk.state, walk.saved))
+        rng, state, saved, journal, marks = borrow(walk)
         walker, sign, journal_size = chain.walker, chain.sign, chain.journal_size
-        rule, cool_every, journal = budget.acceptance, budget.cool_every, walk.journal
+        rule, cool_every = budget.acceptance, budget.cool_every
         restart = group[0]
-        fixed_size, per_degree = float(restart["fixed_size"]), float(restart["size_per_degree"])
-        cost, best, at_best = float(restart["cost"]), float(restart["best"]), bool(walk.at_best[0])
+        fixed_size, per_degree = restart["fixed_size"], restart["size_per_degree"]
+        cost, best = restart["cost"], restart["best"]
+        at_best, unsaved = marks[AT_BEST] != 0, marks[UNSAVED]
         inf = math.inf
         bar = best - ROUNDING * abs(best) if best < inf else inf
         slack = 0.0 if rule.is_bounded else inf
@@ -81,14 +76,14 @@ class Chain(NamedTuple):
 
         row, made = divmod(stretch.offset, cool_every)
         level_end = stretch.first + cool_every - made
-        temperature = float(table[row, 0])
+        temperature = table[row, 0]
         size = fixed_size + per_degree * temperature
         step = stretch.first
         for step in range(stretch.first + 1, stretch.last + 1):
             if step > level_end:
                 row += 1
                 level_end += cool_every
-                temperature = float(table[row, 0])
+                temperature = table[row, 0]
                 size = fixed_size + per_degree * temperature
             delta, move = walker.propose(state, rng, size)
             delta *= sign
@@ -101,14 +96,20 @@ class Chain(NamedTuple):
                 continue
 
             accepted += 1
+            room = min(journal_size, entries_in(journal, move))
             if delta > 0:
                 climbs += 1
                 if at_best:
-                    chain.save(walker, saved, state, journal)
-                    at_best = False
+                    if unsaved < room:
+                        for place in range(unsaved):
+                            walker.commit(saved, read_entry(journal, place, move))
+                    else:
+                        overwrite(walker, saved, state)
+                    at_best, unsaved = False, 0
             exact = walker.commit(state, move)
-            if journal_size > 0 and len(journal) < journal_size:
-                journal.append(move)
+            if unsaved < room:
+                write_entry(journal, unsaved, move)
+                unsaved += 1
             if cost < inf:
                 cost = _new_cost(cost + delta, sign, exact)
             else:
@@ -121,7 +122,7 @@ class Chain(NamedTuple):
                 if cost <= budget.stop_cost:
                     break
 
-        walk.at_best[0] = at_best
+        marks[AT_BEST], marks[UNSAVED] = at_best, unsaved
         restart["cost"], restart["best"], restart["steps_done"] = cost, best, step
         restart["accepted"] += accepted
         restart["climbs"] += climbs
@@ -130,14 +131,14 @@ class Chain(NamedTuple):
     def finish(self, walk: Walk, group: np.ndarray) -> None:
         restart = group[0]
         final = self.evaluate(walk.state)
-        best = final if walk.at_best[0] else self.evaluate(walk.saved)
+        best = final if walk.marks[AT_BEST] else self.evaluate(walk.saved)
         if restart["best"] < math.inf:
             restart["drift"] = max(abs(restart["cost"] - final), abs(restart["best"] - best))
-        walk.at_best[0] = final <= best
+        walk.marks[AT_BEST] = final <= best
         restart["cost"], restart["best"] = final, min(best, final)
 
     def best_state(self, walk: Walk, lane: int) -> Any:
-        return walk.state if walk.at_best[0] else walk.saved
+        return walk.state if walk.marks[AT_BEST] else walk.saved
 
 
 @inlined

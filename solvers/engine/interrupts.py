@@ -4,7 +4,7 @@ numba runs Python code to compile a kernel, and to convert its arguments and res
 expect that code to raise, as the handler for Ctrl-C does. So a signal that comes there is put off.
 """
 
-import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enums, at ten times the cost
+import _signal  # `signal` wraps it in enums, at ten times the cost
 import _thread
 import signal
 import sys

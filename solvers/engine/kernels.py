@@ -61,6 +61,7 @@ def kernel(function: FunctionType, version: str = "") -> Any:
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__qualname__ += "_" + digest(engine_digest(), version)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= getattr(function, "jit_options", {})
     return Kernel(copy, KernelCache(copy.__qualname__), **options)
 
 
@@ -82,6 +83,9 @@ def _compiling() -> Iterator[None]:
         with helpers_unbuilt(), event.install_listener("numba:run_pass", _between_passes):
             yield
     finally:
+        if not gc.get_freeze_count():  # moves them to the oldest generation, without a walk
+            gc.freeze()
+            gc.unfreeze()
         if collects:
             gc.enable()
 

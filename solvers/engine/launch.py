@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import is_compiled, type_key, versioned
+from solvers.engine.compiler import is_compiled
 from solvers.engine.curves import Curve, WindowMover
 from solvers.engine.interrupts import SignalGuard
 from solvers.engine.kernels import kernel
@@ -15,12 +15,13 @@ from solvers.engine.numba_internals import generators_preserved
 from solvers.engine.overseer import Overseer, Watch
 from solvers.engine.records import COURSE, RESTART, TRACE_POINT, Budget
 from solvers.engine.stopwatch import Times, compiling, times
+from solvers.engine.versions import type_key, versioned
 
 # Until the loop has timed the moves. A user's may be very slow.
 _FIRST_STRIDE, _FIRST_HOSTED_STRIDE = 4096, 16
 _EXAMPLES = (
     *(Budget(), np.zeros(1, RESTART), np.zeros((1, 1), TRACE_POINT)),
-    *(WindowMover([np.ones_like], 1).windows, np.zeros((1, 1)), False, np.zeros(1, COURSE)),
+    *(WindowMover([np.ones_like], 1).windows, np.zeros((1, 1)), False, np.zeros(1, COURSE), 0),
 )
 _latest = np.zeros(0, RESTART)
 
@@ -66,9 +67,12 @@ def launch(
         engine, loop = _compiled(engine) if is_compiled(engine) else (engine, run_restarts)
         overseer = Overseer(budget, restarts, engine.lanes, stride, watch, origin)
         course = overseer.course
-        mover = WindowMover(curves, -(-budget.cycle_steps // budget.cool_every), course["is_timed"])
+        levels = -(-budget.cycle_steps // budget.cool_every)
+        mover = WindowMover(curves, levels, may_skip=bool(course[0]["is_timed"]))
         before, compiled_before = times(), compiling.cpu
-        kept = loop(engine, budget, restarts, traces, mover.windows, temperatures, keep_all, course)
+        states: dict[int, Any] = {}
+        arrays = (restarts, traces, mover.windows, temperatures, keep_all, course)
+        leader = loop(engine, budget, *arrays, states if loop is run_restarts else id(states))
     if overseer.error is not None:
         raise overseer.error
     if course["is_last"]:
@@ -77,7 +81,7 @@ def launch(
         seconds = restarts["seconds"]
         seconds[0] = max(0.0, seconds[0] - (compiling.cpu - compiled_before))
         seconds += times().since(before).commands / len(restarts)
-    return Outcome(restarts, traces, dict(kept))
+    return Outcome(restarts, traces, {leader: states[-1]} if -1 in states else states)
 
 
 def _compiled(engine: Any) -> tuple[Any, Callable[..., Any]]:

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from solvers.engine import records
-from solvers.engine.compiler import inlined
+from solvers.engine.compiler import inlined, uncounted
 from solvers.engine.curves import Windows, window_on
-from solvers.engine.intrinsics import call_native, call_python, cpu_now, now
+from solvers.engine.intrinsics import call_native, call_python, cpu_now, keep, now
 from solvers.engine.kernels import kernel
 from solvers.engine.records import Budget, Stretch
 
@@ -38,10 +38,13 @@ def run_restarts(
     temperatures: np.ndarray,
     keep_all: bool,
     courses: np.ndarray,
-) -> list[tuple[int, Any]]:
-    """Anneal every restart. Returns (index, best state) for each, or for the best one alone."""
-    kept = []
-    leading = math.inf
+    states: Any,
+) -> int:
+    """Anneal every restart, and keep the best state of each under its index in `states`.
+
+    Unless `keep_all`, only the best one's is kept, under -1, and its index is returned.
+    """
+    leader, leading = -1, math.inf
     course = courses[0]
     for first in range(0, len(restarts), engine.lanes):
         group = restarts[first : first + engine.lanes]
@@ -61,13 +64,11 @@ def run_restarts(
             restart = group[lane]
             restart["seconds"] = seconds
             if keep_all or (restart["best"] < leading and is_sound(restart)):
-                leading = restart["best"]
-                kept.append((first + lane, engine.best_state(work, lane)))
-                if not keep_all and len(kept) > 1:
-                    kept.pop(0)
+                leader, leading = first + lane, restart["best"]
+                keep(states, leader if keep_all else -1, engine.best_state(work, lane))
         if course["is_last"]:
             break
-    return kept
+    return leader
 
 
 @inlined
@@ -193,6 +194,7 @@ def _fill_block(
 
 
 @kernel
+@uncounted
 def next_stretch(
     budget: Budget,
     group: np.ndarray,

@@ -9,13 +9,17 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.binding import ffi
 from numba import _helperlib
 from numba.core import bytecode, serialize
 from numba.core.ccallback import CFunc
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.cpu import CPUContext
 from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.targetconfig import ConfigStack
+from numba.np import arrayobj
 
 #: An option of `numba.jit`: no reference counts.
 UNCOUNTED = {"_nrt": False}
@@ -46,6 +50,11 @@ def to_bytes(result: CompileResult) -> bytes:
 
 def from_bytes(content: bytes, context: Any) -> CompileResult:
     return CompileResult._rebuild(context, *pickle.loads(content))
+
+
+def new_array(context: Any, builder: Any, kind: Any, shape: Any) -> Any:
+    """Generate `np.empty`."""
+    return arrayobj._empty_nd_impl(context, builder, kind, shape)
 
 
 def has_fixed_signatures(function: Any) -> bool:
@@ -86,12 +95,23 @@ def helpers_unbuilt() -> Iterator[None]:
     numba would optimise and build each on its own, and then again as part of every caller.
     """
     with global_compiler_lock:
-        codegen = cpu_target.target_context.codegen()
-        before, codegen._library_class = codegen._library_class, _Library
+        context, lock = cpu_target.target_context, ffi.lib._lock
+        codegen = context.codegen()
+        before = codegen._library_class, lock._cblist
+        codegen._library_class, lock._cblist = _Library, []  # numba times each call into LLVM
         try:
             yield
         finally:
-            codegen._library_class = before
+            codegen._library_class, lock._cblist = before
+
+
+def _c_wrapper(context: Any, library: Any, *arguments: Any) -> None:
+    """numba gives one to each of its own small functions, such as `min`, and none is called."""
+    if not getattr(library, "_is_helper", False) or ConfigStack().top().no_compile:  # a `cfunc`
+        _numba_c_wrapper(context, library, *arguments)
+
+
+_numba_c_wrapper, CPUContext.create_cfunc_wrapper = CPUContext.create_cfunc_wrapper, _c_wrapper
 
 
 class _Library(JITCodeLibrary):
@@ -100,10 +120,8 @@ class _Library(JITCodeLibrary):
     def add_ir_module(self, module: Any) -> None:
         # Each function declares an environment, but only one with machine code can use it.
         text = str(module)
-        is_helper = text.count("_ZN08NumbaEnv") == 1 and not any(
-            mark in text for mark in ("_ZN7cpython", '@"cfunc.', ".numba.unresolved")
-        )
-        self._is_helper = is_helper and self._is_helper is None
+        is_plain = text.count("_ZN08NumbaEnv") == 1 and ".numba.unresolved" not in text
+        self._is_helper = is_plain and self._is_helper is None  # a second module is a wrapper
         super().add_ir_module(_Text(module.name, text))
 
     def _optimize_functions(self, module: Any) -> None:

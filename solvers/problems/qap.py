@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from solvers.engine.chain import Chain
-from solvers.engine.compiler import compiled, signed
+from solvers.engine.compiler import compiled, signed, uncounted
 from solvers.engine.rng import Rng, below
 from solvers.engine.vectors import aligned_zeros, full, load, total
 from solvers.errors import InputError
@@ -55,6 +55,7 @@ class QapWalker(NamedTuple):
                 reach[row * padded + facility] = distance
         return Assignment(locations, reach)
 
+    @uncounted
     def cost(self, state: Assignment) -> float:
         cost = 0.0
         for one, here in enumerate(state.locations):
@@ -62,6 +63,7 @@ class QapWalker(NamedTuple):
                 cost += self.flows[one, other] * self.distances[here, there]
         return cost
 
+    @uncounted
     def propose(self, state: Assignment, rng: Rng, size: float) -> tuple[float, tuple[int, int]]:
         count, layers, padded = self.flow_layers.shape
         flows, reach, length = self.flow_layers, state.reach, layers * padded
@@ -78,6 +80,7 @@ class QapWalker(NamedTuple):
         both_move = self.flow_gaps[one, other] * self.distance_gaps[here, there]
         return total(sums) + both_move, (one, other)
 
+    @uncounted
     def commit(self, state: Assignment, move: tuple[int, int]) -> None:
         one, other = np.uint64(move[0]), np.uint64(move[1])
         locations, reach = state

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from solvers.components import Whole
 from solvers.engine.chain import Chain
-from solvers.engine.compiler import compiled, signed
+from solvers.engine.compiler import compiled, signed, uncounted
 from solvers.engine.launch import Outcome
 from solvers.engine.rng import Rng
 from solvers.errors import InputError
@@ -86,6 +86,7 @@ class QueensWalker(NamedTuple):
             board.is_suspect[column] = False
         return 0
 
+    @uncounted
     def propose(self, board: Board, rng: Rng, size: float) -> tuple[float, Move]:
         n, rows, lines = self.size, board.rows, board.lines
         if not self.swaps:
@@ -108,6 +109,7 @@ class QueensWalker(NamedTuple):
         facing = abs(column - other) == abs(row - other_row)
         return float(after - before + 4 + 2 * facing), (column, other_row, other)
 
+    @uncounted
     def commit(self, board: Board, move: Move) -> None:
         column, new_row, other = move
         old_row = signed(board.rows[column])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from solvers.engine.compiler import inlined, kernel
+from solvers.engine.compiler import inlined
 from solvers.engine.intrinsics import borrow
+from solvers.engine.kernels import kernel
 from solvers.readers.scanner import padded, powers_of_ten, scan_number
 
 _SPACE, _TAB, _NEWLINE = b" \t\n"

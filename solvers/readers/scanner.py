@@ -8,8 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from solvers.engine.compiler import inlined, kernel, signed
+from solvers.engine.compiler import inlined, signed
 from solvers.engine.intrinsics import borrow
+from solvers.engine.kernels import kernel
 
 #: Below this many characters, loading the kernel takes longer than it saves.
 WORTH_SCANNING = 2_000_000

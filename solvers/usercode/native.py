@@ -15,8 +15,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from solvers.engine.compiler import c_function, frozen
 from solvers.engine.fingerprint import code_digest
+from solvers.engine.kernels import c_function
+from solvers.engine.versions import frozen
 from solvers.errors import OwnCodeError
 from solvers.usercode.compile_errors import compile_errors_explained
 from solvers.usercode.function import UserFunction

@@ -11,7 +11,7 @@ import pytest
 
 import sweep
 from solvers import InputError
-from solvers.engine import compiler
+from solvers.engine import kernels
 from solvers.usercode.arguments import Arguments
 from sweep.experiment.instances import load_instances
 from sweep.experiment.spec import load_spec
@@ -146,11 +146,11 @@ def test_a_new_value_compiles_nothing_and_old_variants_are_dropped(spec, monkeyp
     (instance,) = load_instances(load_spec(spec("Compiled")))
     first = instance.variant(Arguments(penalty=0.5))
     first.problem.precompile()
-    first, kernels = weakref.ref(first), compiler.kernel.cache_info().currsize
+    first, kernels = weakref.ref(first), kernels.kernel.cache_info().currsize
     for value in range(40):
         instance.variant(Arguments(penalty=float(value))).problem.precompile()
     gc.collect()
-    assert first() is None and compiler.kernel.cache_info().currsize == kernels
+    assert first() is None and kernels.kernel.cache_info().currsize == kernels
 
 
 def test_tuning_a_penalty_writes_a_spec_that_runs(spec, tmp_path):

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.components import plain_name
-from solvers.engine.compiler import compiled, switch, versioned
+from solvers.engine.compiler import compiled, switch
 from solvers.engine.kernels import kernel
+from solvers.engine.versions import versioned
 from solvers.errors import InputError, unknown
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.continuous.landscapes import LANDSCAPES

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from solvers.engine.chain import Chain
-from solvers.engine.compiler import versioned
 from solvers.engine.launch import Outcome
 from solvers.engine.records import Budget
+from solvers.engine.versions import versioned
 from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.problems.continuous.axes import CAUCHY, FSA, GAUSSIAN, AxisWalker, Point, walker_table

@@ -12,10 +12,11 @@ from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.extending import overload
 
-from solvers.engine.compiler import INLINED, compiled, frozen
+from solvers.engine.compiler import INLINED, compiled
 from solvers.engine.fingerprint import code_digest
 from solvers.engine.intrinsics import call_python
 from solvers.engine.launch import Hosted, precompile
+from solvers.engine.versions import frozen
 from solvers.errors import InputError
 from solvers.problems.continuous.arrays import assign
 from solvers.problems.continuous.box import BoxProblem

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.engine import records
-from solvers.engine.compiler import inlined, type_key, versioned
+from solvers.engine.compiler import inlined
 from solvers.engine.fingerprint import code_digest
 from solvers.engine.intrinsics import cpu_now, now
 from solvers.engine.kernels import kernel
+from solvers.engine.versions import type_key, versioned
 from solvers.problems.continuous.arrays import assign
 from solvers.problems.continuous.axes import Point
 from solvers.problems.continuous.descent import descend, workspace

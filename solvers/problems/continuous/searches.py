@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from solvers.engine.compiler import versioned
 from solvers.engine.intrinsics import borrow
 from solvers.engine.rng import Rng
+from solvers.engine.versions import versioned
 from solvers.problems.continuous.axes import FACTOR, AxisWalker, Point
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.continuous.evolution import evolve, population

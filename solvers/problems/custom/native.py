@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numba.core import errors, types
@@ -16,6 +17,7 @@ from solvers.engine.fingerprint import ATOMS
 from solvers.engine.intrinsics import clone, overwrite
 from solvers.engine.launch import Hosted, precompile
 from solvers.engine.rng import Rng, seeded
+from solvers.engine.versions import versioned
 from solvers.errors import InputError
 from solvers.problems.custom.protocol import ProtocolProblem
 from solvers.usercode.compile_errors import compile_errors_explained
@@ -130,6 +132,8 @@ _WALKERS: dict[tuple[str, bool], Any] = {
     )
     for key, move in _MOVES.items()
 }
+# Digesting a user's class takes longer than a short restart, and the result does not pickle.
+_SUBJECTS: WeakKeyDictionary["CompiledProblem", Any] = WeakKeyDictionary()
 
 
 class CompiledProblem(ProtocolProblem):
@@ -145,7 +149,9 @@ class CompiledProblem(ProtocolProblem):
                 )
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Hosted:
-        walker = _WALKERS[self.move_name, self.sees_temperature](self.subject, self.start)
+        if self not in _SUBJECTS:
+            _SUBJECTS[self] = versioned(self.subject)
+        walker = _WALKERS[self.move_name, self.sees_temperature](_SUBJECTS[self], self.start)
         name = type(self.subject).__name__
         return Hosted(
             Chain(walker, self.sign), partial(compile_errors_explained, name, _REMEDY), True

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from solvers.engine.chain import ROUNDING, Chain, Walk
-from solvers.engine.compiler import kernel
+from solvers.engine.chain import AT_BEST, ROUNDING, Chain, Walk
+from solvers.engine.kernels import kernel
 from solvers.engine.records import Budget, Stretch
 from solvers.engine.rng import Rng, seeded
 from solvers.engine.rule import Rule, threshold
@@ -63,7 +63,8 @@ class PlainChain(Chain):
         self, walk: Walk, budget: Budget, group: np.ndarray, stretch: Stretch, table: np.ndarray
     ) -> None:
         walker, sign, state, restart, inf = self.walker, self.sign, walk.state, group[0], math.inf
-        cost, best, at_best = float(restart["cost"]), float(restart["best"]), bool(walk.at_best[0])
+        cost, best = float(restart["cost"]), float(restart["best"])
+        at_best = bool(walk.marks[AT_BEST])
         bar = best - ROUNDING * abs(best) if best < inf else inf
         accepted = climbs = blocked = 0
         rng, words = walk.rng
@@ -96,7 +97,7 @@ class PlainChain(Chain):
                     last = step
                     break
 
-        walk.at_best[0] = at_best
+        walk.marks[AT_BEST] = at_best
         restart["cost"], restart["best"], restart["steps_done"] = cost, best, last
         restart["accepted"] += accepted
         restart["climbs"] += climbs

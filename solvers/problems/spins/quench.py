@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import kernel
+from solvers.engine.kernels import kernel
 from solvers.problems.spins.couplings import Couplings
 
 u64 = np.uint64

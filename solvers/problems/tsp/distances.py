@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import compiled, kernel
+from solvers.engine.compiler import compiled
+from solvers.engine.kernels import kernel
 from solvers.readers.cities import Cities
 
 METRICS = ("EXPLICIT", "EUC_2D", "EXACT", "CEIL_2D", "ATT", "GEO", "GLOBE")

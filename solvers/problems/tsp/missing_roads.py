@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import compiled, kernel, type_key, versioned
+from solvers.engine.compiler import compiled
+from solvers.engine.kernels import kernel
 from solvers.engine.rng import Rng, seeded
+from solvers.engine.versions import type_key, versioned
 from solvers.errors import InputError
 from solvers.problems.tsp.moves import Move
 from solvers.problems.tsp.tour import Tour, beside

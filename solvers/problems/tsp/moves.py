@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import compiled, signed
+from solvers.engine.compiler import compiled, signed, uncounted
 from solvers.engine.rng import Rng, below
 from solvers.problems.tsp.distances import Distances
 from solvers.problems.tsp.scales import LEVELS, Clusters
@@ -39,6 +39,7 @@ class TspWalker(NamedTuple):
     def start(self, rng: Rng) -> Tour:
         return shuffled(self.base_order, self.shuffled_run, rng)
 
+    @uncounted
     def cost(self, tour: Tour) -> float:
         # Summed by city, so that rounding is the same however the cycle is turned.
         twice = 0.0
@@ -63,6 +64,7 @@ class TspWalker(NamedTuple):
         before, after = beside(tour, city, -1), beside(tour, city, 1)
         return one if other == before else two if other == after else other
 
+    @uncounted
     def propose(self, tour: Tour, rng: Rng, size: float) -> tuple[float, Move]:
         n = len(tour.order)
         bits = rng.bits()
@@ -168,6 +170,7 @@ class TspWalker(NamedTuple):
         overlaps = steps_between(tour, first, right, way) <= length
         return math.inf if overlaps else delta, (before, first, last, after, left, right, flip)
 
+    @uncounted
     def commit(self, tour: Tour, move: Move) -> None:
         before, first, last, after, left, right, flip = move
         if left < 0:

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from solvers.engine.compiler import kernel
+from solvers.engine.kernels import kernel
 from solvers.problems.tsp.distances import EXPLICIT, GEO, Distances, unit_vectors
 
 NEIGHBOURS, _PLAINLY_NEAREST = 6, 2

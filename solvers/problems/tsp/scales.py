@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.engine.compiler import compiled, kernel, signed
+from solvers.engine.compiler import compiled, signed
+from solvers.engine.kernels import kernel
 from solvers.problems.tsp.distances import Distances
 from solvers.problems.tsp.neighbours import among, choose_neighbours
 from solvers.problems.tsp.tour import Tour

@@ -6,22 +6,16 @@ import re
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
-from numba.core.dispatcher import Dispatcher
 
 import solvers
-from solvers.engine.kernel_cache import KernelCache
+from solvers.engine.kernels import Kernel
 
 ARM = "aarch64-unknown-linux-gnu"
 
 
 def kernels():
-    found = (value for value in gc.get_objects() if type(value).__mro__[1:2] == (Dispatcher,))
-    return {
-        result.library
-        for dispatcher in found
-        if isinstance(dispatcher._cache, KernelCache)
-        for result in dispatcher.overloads.values()
-    }
+    found = (value for value in gc.get_objects() if type(value) is Kernel)
+    return {result.library for kernel in found for result in kernel.overloads.values()}
 
 
 @pytest.mark.slow

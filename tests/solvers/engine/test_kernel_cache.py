@@ -2,7 +2,7 @@ import numba
 import pytest
 
 from solvers.engine import kernel_cache
-from solvers.engine.compiler import kernel
+from solvers.engine.kernels import kernel
 
 
 def double(x):
