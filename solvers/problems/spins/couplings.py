@@ -34,14 +34,21 @@ class Couplings(NamedTuple):
 def couplings_of(energy: Energy) -> Couplings:
     """In the narrowest type that holds every field, rounded to 32 bits where that cannot matter."""
     unit, is_exact = finest_unit(energy.values)
+    coarse = unit if is_exact else _unit_for_32_bits(energy)
+    if coarse > unit and bears_rounding(
+        energy.size, energy.rows, energy.columns, energy.values / coarse
+    ):
+        unit = coarse
     couplings = _in_units(energy, unit)
-    if not is_exact and couplings.reach >= 2**31:
-        # Each term that is rounded up may add two units to a field.
-        room = 2**31 - 2**10 - 2 * np.bincount(np.r_[energy.rows, energy.columns]).max()
-        unit *= couplings.reach / room
-        if bears_rounding(energy.size, energy.rows, energy.columns, energy.values / unit):
-            couplings = _in_units(energy, unit)
     return couplings.as_type(np.min_scalar_type(-1 - couplings.reach))
+
+
+def _unit_for_32_bits(energy: Energy) -> float:
+    pair, sizes = energy.rows != energy.columns, np.abs(energy.values)
+    ends = np.concatenate([energy.rows, energy.columns[pair]])
+    largest = max(np.bincount(ends, np.concatenate([sizes, sizes[pair]])).max(), 2 * sizes.max())
+    # Each term that is rounded up may add a unit to a field.
+    return float(largest / (2**31 - 2**10 - np.bincount(ends).max()))
 
 
 def _in_units(energy: Energy, unit: float) -> Couplings:
