@@ -149,7 +149,7 @@ class Lanes(NamedTuple):
             field = load(near, (spin - u64(origin)) * u64(width), width) ^ bias
             delta = (field ^ sets) - sets
             # Spins in a fixed order that always took a free flip could circle for ever.
-            willing = where((field | load(limits.keen, slot, width)) == 0, 0, alive)
+            willing = where((field | limits.keen_at(slot)) == 0, 0, alive)
             moves = settled(where(delta <= load(limits.largest, slot, width), willing, 0))
             flipped[spin] = flips = moves < 0
             if not flips:

@@ -75,8 +75,7 @@ class Limits(NamedTuple):
     unit: float
     hottest: float  # in units; any more heat would change nothing
     every_lane: Any
-    short_chunk: Any  # like `every_lane`, for chunks of up to half the most lanes
-    long_chunk: Any
+    short_chunk: Any  # a mask of the type that serves chunks of up to 16 lanes
 
     def assign(self, group: np.ndarray) -> None:
         """Cut the group into *chunks* of restarts that follow one another."""
@@ -116,12 +115,13 @@ class Limits(NamedTuple):
             if width == 1 or self.chunks[lane, 0] <= _CHUNK // 2:
                 self.look_up(rule, lane, count, cool_every - made, cool_every, self.short_chunk)
             else:
-                self.look_up(rule, lane, count, cool_every - made, cool_every, self.long_chunk)
+                self.look_up(rule, lane, count, cool_every - made, cool_every, np.uint32(0))
             singly = rare if rule.is_linear else ~u64(0)
             while first_lane(singly) < count:
                 turn = first_lane(singly)
                 singly &= singly - u64(1)
-                self.work_out(rule, lane, turn, step, table, (offset + turn) // cool_every)
+                level = row if made + turn < cool_every else (offset + turn) // cool_every
+                self.work_out(rule, lane, turn, step, table, level)
             lane += self.chunks[lane, 0]
 
     def find_entries(self, lane: int, step: int) -> np.uint64:
@@ -137,7 +137,10 @@ class Limits(NamedTuple):
     def look_up(
         self, rule: Rule, lane: int, count: int, end: int, every: int, chunk_mask: Any
     ) -> None:
-        """A chunk's draws. The first level ends at the turn `end`, and the others `every` later."""
+        """A chunk's draws, for as many lanes as `chunk_mask` has bits.
+
+        The first level ends at the turn `end`, and each other one `every` turns later.
+        """
         chunk = bit_width(chunk_mask)
         quantiles = self.thresholds if self.tabulated[0] else self.logarithms
         largest, stride, first, place = (
@@ -155,6 +158,9 @@ class Limits(NamedTuple):
                 store(self.keen, slot, convert(load(self.coins, entry % _COINS, chunk), largest))
             first, end, place = end, end + every, place + stride
 
+    def keen_at(self, slot: np.uint64) -> Any:
+        return load(self.keen, slot, bit_width(self.every_lane))
+
     def work_out(
         self, rule: Rule, lane: int, turn: int, step: int, table: np.ndarray, row: int
     ) -> None:
@@ -170,6 +176,27 @@ class Limits(NamedTuple):
             store(self.largest, slot + place, whole(floor(limit), self.largest))
 
 
+class LoneLimits(Limits):
+    """The same draws for one restart, whose vectors run along the steps."""
+
+    def look_up(
+        self, rule: Rule, lane: int, count: int, end: int, every: int, chunk_mask: Any
+    ) -> None:
+        quantiles = self.thresholds if self.tabulated[0] else self.logarithms
+        scales, first, level = self.scales, 0, 0
+        for turn in range(u64(count)):  # beyond the levels' own places
+            scales[turn + u64(BURST)] = quantiles[self.entries[turn]]
+        while first < count:
+            for ahead in range(first, end if end < count else count, 16):
+                limit = load(scales, BURST + ahead, 16) * scales[u64(level)]
+                limit = limit if rule.is_metropolis else floor(limit)
+                store(self.largest, ahead, whole(limit, self.largest))
+            first, end, level = end, end + every, level + 1
+
+    def keen_at(self, slot: np.uint64) -> Any:
+        return convert(load(self.coins, self.entries[slot] % _COINS, 1), self.largest)
+
+
 @inlined
 def row_length(width: int) -> int:
     """It leaves room for a chunk that overhangs the last lane."""
@@ -179,9 +206,9 @@ def row_length(width: int) -> int:
 def limits_for(couplings: Couplings, every_lane: Any, lanes: int) -> Limits:
     ranks, logarithms, coins = _tables()
     turns = np.arange(BURST, dtype=np.uint32) * np.uint32(_GOLDEN)
-    room = BURST * (row_length(lanes) + 1)
+    room = BURST * (row_length(lanes) + 2)
     largest, keen = aligned_zeros(2 * room, couplings.weights.dtype).reshape(2, room)
-    return Limits(
+    return (LoneLimits if lanes == 1 else Limits)(
         ranks=ranks,
         logarithms=logarithms,
         thresholds=np.empty_like(logarithms),
@@ -197,8 +224,7 @@ def limits_for(couplings: Couplings, every_lane: Any, lanes: int) -> Limits:
         # Narrow fields need products of a temperature and a quantile that fit in 32 bits.
         hottest=1.9e8 if couplings.reach < 2**15 else 1e30,
         every_lane=every_lane,
-        short_chunk=every_lane if lanes == 1 else np.uint16(0),
-        long_chunk=every_lane if lanes == 1 else np.uint32(0),
+        short_chunk=np.uint32(0) if lanes == 1 else np.uint16(0),  # alone, one `look_up` will do
     )
 
 
