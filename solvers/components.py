@@ -1,7 +1,9 @@
 """Named, validated parts (schedules, T0 methods, problems) and the families that list them."""
 
+import math
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
+from numbers import Real
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -125,7 +127,19 @@ def own_table(value: Any) -> dict[str, Any] | None:
     named = table.get("kind")
     if "object" not in table and (callable(named) or (isinstance(named, str) and _is_code(named))):
         table["object"] = table.pop("kind")
-    return table if "object" in table else None
+    return _without_partial(table) if "object" in table else None
+
+
+def _without_partial(table: dict[str, Any]) -> dict[str, Any]:
+    """A partial's keywords become the table's, so that they are named in rows, and compile."""
+    named = table["object"]
+    if type(named) is not partial or named.args or "object" in named.keywords:
+        return table
+    are_storable = all(
+        isinstance(value, str) or (isinstance(value, Real) and math.isfinite(value))
+        for value in named.keywords.values()
+    )
+    return named.keywords | table | {"object": named.func} if are_storable else table
 
 
 def _is_code(name: str) -> bool:

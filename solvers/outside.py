@@ -27,11 +27,11 @@ def run_outside(problem: Problem, setting: Setting, seed: int) -> Runs:
     solver: Any = setting.solver
     limits = [limit for limit in (setting.duration, setting.max_seconds) if limit]
     budget = Allowance(setting.steps_on(problem), min(limits, default=None))
-    generators = Generators(solver.function.function)
+    generators, keywords = Generators(solver.function.function), solver.keywords()
     with generators.preserved():
         generators.seed(seed)
         started = _cpu_seconds()
-        solution = solver.function(problem, seed % _SEEDS, budget, **solver.arguments)
+        solution = solver.function(problem, seed % _SEEDS, budget, **keywords)
         seconds = _cpu_seconds() - started
     try:
         placed = problem.placed(solution)

@@ -2,14 +2,18 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from solvers.engine.records import STOP_REASONS
 from solvers.errors import InputError
 from solvers.problems.base import Problem
-from solvers.restarts import Runs
+from solvers.resolved import Resolved
+from solvers.restarts import Runs, run
+from solvers.usercode.copies import duplicate
 from solvers.usercode.function import UserFunction
 
 
@@ -20,7 +24,7 @@ class ByFunction:
     function: UserFunction
 
     def __call__(self, problem: Problem, state: Any) -> float | None:
-        score = self.function(problem.solution(state))
+        score = self.function(duplicate(problem.solution(state)))  # it may close a tour in place
         if score is None:
             return None
         if isinstance(score, bool) or not isinstance(score, numbers.Real) or math.isnan(score):
@@ -56,6 +60,43 @@ def score_of(problem: Problem, state: Any) -> float:
     judge = problem.judge
     score = judge(problem, state) if judge else problem.score(problem.solution(state))
     return score if score is not None and math.isfinite(score) else math.nan
+
+
+def run_to_hits(
+    problem: Problem,
+    settings: Sequence[Resolved],
+    which: np.ndarray,
+    seeds: np.ndarray,
+    traced: np.ndarray,
+    *others: Any,
+    **options: Any,
+) -> Runs:
+    """As `run`, but `stop_at_target` ends only the restarts whose score hits the target.
+
+    An engine sees costs alone, so one that it has stopped short of a hit runs again to its end.
+    """
+    runs = run(problem, settings, which, seeds, traced, *others, **options)
+    at_target = runs.columns["stop"] == STOP_REASONS.index("target")
+    stopped = np.flatnonzero(at_target).tolist() if is_judged(problem) else []
+    short = [
+        index
+        for index in stopped
+        if index not in runs.faults
+        and not problem.sign * score_of(problem, runs.states[index]) <= problem.hit_cost
+    ]
+    if not short:
+        return runs
+    whole = [s._replace(budget=s.budget._replace(stop_cost=s.budget.bound)) for s in settings]
+    again = run(problem, whole, which[short], seeds[short], traced[short], *others, **options)
+    for name, values in runs.columns.items():
+        values[short] = again.columns[name]
+    for part in ("faults", "states", "solutions"):
+        getattr(runs, part).update({short[i]: one for i, one in getattr(again, part).items()})
+    kept = ~np.isin(runs.traces["index"], short)
+    added = again.traces | {"index": np.array(short)[again.traces["index"]]}
+    traces = {name: np.concatenate([runs.traces[name][kept], added[name]]) for name in added}
+    order = np.argsort(traces["index"], kind="stable")
+    return runs._replace(traces={name: values[order] for name, values in traces.items()})
 
 
 def scored(problem: Problem, runs: Runs) -> Runs:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -65,7 +65,7 @@ class Results:
     def runs(self) -> pd.DataFrame:
         """One row per restart, sorted by instance, setting and restart."""
         runs = self._frame("runs")
-        return runs.join(_spread_parameters(runs["parameters"], runs.columns))
+        return runs.join(_spread_parameters(runs))
 
     @cached_property
     def traces(self) -> pd.DataFrame:
@@ -162,9 +162,12 @@ class Results:
 
     @contextmanager
     def stored_instance(
-        self, name: str, run_code: bool, params: Mapping[str, Any] | None = None
+        self, name: str, run_code: bool, params: Mapping[str, Any] | None = None, given: Any = None
     ) -> Iterator[Instance]:
-        """Its files are there within the block. Without `run_code` it has no score function."""
+        """Its files are there within the block. Without `run_code` it has no score function.
+
+        `given` is the finished problem, or else stands for the table's `object`.
+        """
         from sweep.experiment.instances import example_params, load_instance, sources
         from sweep.store.inputs import left_behind
 
@@ -173,12 +176,18 @@ class Results:
         table = dict(self.manifest["instances"][name]["source"])
         if not run_code or "score" in left_behind(table):
             table.pop("score", None)
-        if left_behind(table):
+        if given is not None and not (callable(given) and "object" in table):
+            start = None if "start" in left_behind(table) else table.get("start")
+            table = {"kind": "python", "name": name, "start": start}
+        if lacking := [key for key in left_behind(table) if given is None or key != "object"]:
+            what = "same object" if lacking == ["object"] else "finished problem"
             raise InputError(
                 f"{name} was given as a Python object, which the folder cannot hold. "
-                "Pass the same object as `problem` to sweep.replay"
+                f"Pass the {what} as `problem` to sweep.replay"
             )
-        if "object" in table:
+        if given is not None:
+            table["object"] = given
+        elif "object" in table:
             self.allow_code(name, run_code)
         params = params or example_params(self.manifest["spec"].get("settings", {}))
         with self.local_copy(f"inputs/{layout.file_stem(name)}") as root:
@@ -214,21 +223,28 @@ class Results:
             yield Path(scratch)
 
 
-def _spread_parameters(texts: pd.Series, taken: Collection[str]) -> pd.DataFrame:
-    """A column for each parameter that is not stored in one."""
+def _spread_parameters(runs: pd.DataFrame) -> pd.DataFrame:
+    """A column for each parameter that is not stored in one, under its shortest free name."""
     import pandas as pd
 
-    codes, distinct = pd.factorize(texts)
+    codes, distinct = pd.factorize(runs["parameters"])
     found = pd.DataFrame([json.loads(text) for text in distinct])
-    found = found[[name for name in found.columns if column_of(name) is None]]
-    short = [re.sub(r"^(schedule|solver|params)\.", "", name) for name in found.columns]
-    found.columns = pd.Index(
-        [
-            (brief if brief not in taken and short.count(brief) == 1 else name).replace(".", "_")
-            for name, brief in zip(found.columns, short, strict=True)
-        ]
-    )
-    return found.take(codes).set_axis(texts.index)
+    firsts = runs.iloc[np.unique(codes, return_index=True)[1]].reset_index()
+
+    def is_stored(name: str) -> bool:  # a user's `alpha` may be text, which that column cannot hold
+        column = column_of(name)
+        if column is None or column == name:
+            return column is not None
+        return bool(firsts[column][found[name].notna()].notna().all())
+
+    names = [name for name in found.columns if not is_stored(name)]
+    short = [re.sub(r"^(schedule|solver|params)\.", "", name).replace(".", "_") for name in names]
+    taken = {*runs.columns, *(brief for brief in short if short.count(brief) > 1)}
+    titles = []
+    for name, brief in zip(names, short, strict=True):
+        titles.append(next((t for t in (brief, name.replace(".", "_")) if t not in taken), name))
+        taken.add(titles[-1])
+    return found[names].set_axis(titles, axis=1).take(codes).set_axis(runs.index)
 
 
 def _is_text(field: pa.Field) -> bool:

@@ -48,7 +48,7 @@ class OwnMethod(Own, Method):
         try:
             with self.blamed(), generators.preserved():
                 generators.seed(0)
-                found = self.function(PilotSample(pilot), **self.arguments)
+                found = self.function(PilotSample(pilot), **self.keywords())
         except _NothingToSee:
             raise FlatLandscapeError from None
         found = found.item() if isinstance(found, np.ndarray) and found.size == 1 else found

@@ -1,11 +1,15 @@
 """The keyword arguments that a spec gives to a user's function."""
 
+import copy
 import inspect
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from solvers.errors import InputError, unknown
+
+_USUAL_NAMES = {"t": "temperature", "temp": "temperature"}
+_WHOLE = (int, int | None, "int", "int | None", "Optional[int]")
 
 
 class Arguments(dict[str, Any]):
@@ -23,6 +27,10 @@ class Arguments(dict[str, Any]):
     @property
     def text(self) -> str:
         return json.dumps(self, sort_keys=True, separators=(",", ":"))
+
+    def for_call(self) -> dict[str, Any]:
+        """A copy, since a function may change a list that it gets."""
+        return copy.deepcopy(dict(self))
 
     def flat(self) -> dict[str, Any]:
         """With the keys of inner tables spelled `outer.inner`."""
@@ -74,9 +82,21 @@ def check_call(
                 raise InputError(f"{name}: {unknown('parameter', key, known)}") from None
         call = ", ".join([*inputs, *(f"{key}=..." for key in keywords)])
         raise InputError(f"{name}{signature} cannot be called as {name}({call}): {error}") from None
+    _check_order(signature, name, inputs)
+
+
+def _check_order(signature: inspect.Signature, name: str, inputs: tuple[str, ...]) -> None:
+    """Numbers in the wrong order raise nothing, so only their names can give the mistake away."""
+    for written, given in zip(signature.parameters, inputs, strict=False):
+        meant = _USUAL_NAMES.get(written.lower(), written.lower())
+        if meant != given and meant in inputs:
+            raise InputError(
+                f"{name}{signature} is called as {name}({', '.join(inputs)}), so its {written} "
+                f"would get {given}"
+            )
 
 
 def whole_parameters(signature: inspect.Signature | None) -> set[str]:
     """The parameters that are annotated as `int`."""
     parameters = signature.parameters.values() if signature else ()
-    return {parameter.name for parameter in parameters if parameter.annotation in (int, "int")}
+    return {parameter.name for parameter in parameters if parameter.annotation in _WHOLE}

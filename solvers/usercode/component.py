@@ -56,7 +56,7 @@ class Own(Component):
         return defaults | self.arguments.flat()
 
     def keywords(self) -> dict[str, Any]:
-        return self.arguments
+        return self.arguments.for_call()
 
     def _shown(self) -> dict[str, Any]:
         return self.arguments.flat()

@@ -56,9 +56,15 @@ class NativeCall:
                 f"{name} is compiled, so it must be a function, not a {type(plain).__name__}. "
                 "Give its arguments as the other keys of a table with object"
             )
+        listed = inspect.signature(plain, follow_wrapped=False).parameters
+        if plain.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+            raise OwnCodeError(
+                f"{name} is compiled, so it must name each of its parameters: numba takes no "
+                "*args or **kwargs, nor a decorator that passes them on"
+            )
         # All go by position: numba mixes up keywords that skip a parameter with a default.
         numbers, arguments = [0.0] * (2 + len(inputs)), list(inputs[:placed])
-        for key, parameter in list(inspect.signature(plain).parameters.items())[placed:]:
+        for key, parameter in list(listed.items())[placed:]:
             value = parameters.get(key, parameter.default)
             if key in inputs[placed:] and key not in parameters:
                 arguments.append(key)
@@ -103,7 +109,9 @@ def _compiled(function: Any, source: str, inputs: int) -> Any:
     code = snapshot.__code__  # numba takes no keyword-only parameters
     code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
     copy = FunctionType(code, snapshot.__globals__, None, None, snapshot.__closure__)
-    listed = inspect.signature(getattr(function, "py_func", function)).parameters
+    listed = inspect.signature(
+        getattr(function, "py_func", function), follow_wrapped=False
+    ).parameters
     scope = {f"default_{key}": frozen(parameter.default) for key, parameter in listed.items()}
     scope |= {"__name__": __name__, "nan": math.nan, "inf": math.inf}
     scope["function"] = numba.njit(error_model="numpy")(copy)

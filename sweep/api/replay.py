@@ -14,8 +14,8 @@ from solvers.api.anneal import Result, anneal
 from solvers.components import GIVEN_IN_PYTHON
 from solvers.errors import InputError, unknown
 from solvers.outside import run_outside
-from solvers.problems.adapters import as_problem
 from solvers.setting import KEY_VERSIONS
+from solvers.usercode.arguments import Arguments
 from solvers.usercode.function import UserFunction
 from sweep.experiment.functions import stored_setting
 from sweep.results import Results, load
@@ -30,6 +30,7 @@ _COLUMNS = [
     "seed",
     "best",
     "score",
+    "stop_reason",
     "setting_spec",
 ]
 
@@ -74,7 +75,7 @@ def replay(
     run_code
         Allow the Python code stored in the folder to run.
     problem
-        The problem itself, where the sweep was given it as an object.
+        The problem, or its factory or function, where the sweep was given that as an object.
     functions
         The same for the schedules, rules and solvers that it was given as Python functions.
     """
@@ -85,10 +86,14 @@ def replay(
         chosen = stored_setting(
             row["setting_spec"], partial(_find, results, root, run_code, functions)
         )
-    if problem is None:
-        with results.stored_instance(row["instance"], run_code, chosen.params) as original:
-            problem = original.variant(chosen.params).problem
-    problem = as_problem(problem).having(None, stored["target"], stored["tolerance"])
+    with results.stored_instance(row["instance"], run_code, chosen.params, problem) as original:
+        params = chosen.params
+        if original.signature is None:  # a finished problem was built with the others
+            params = Arguments(
+                {k: v for k, v in params.items() if k in original.problem.parameters}
+            )
+        problem = original.variant(params).problem
+    problem = problem.having(None, stored["target"], stored["tolerance"])
     versions = key_versions(results.manifest)
     if stored.get("algorithm", 1) != problem.algorithm or any(
         versions.get(key) != KEY_VERSIONS[key] for key in KEY_VERSIONS.keys() & chosen.given()
@@ -105,6 +110,8 @@ def replay(
         keys = {key: value for key, value in chosen.given().items() if key != "params"}
         if chosen.max_seconds and not (chosen.sweeps or chosen.duration):
             keys["steps"] = chosen.steps_on(problem)  # in a sweep it is only a cap
+        if row["stop_reason"] != "target":  # its cost may have hit, though its score did not
+            keys.pop("stop_at_target", None)
         result = anneal(problem, seed=row["seed"], trace_points=points, **keys)
     return Replay(row, result, pd.DataFrame(result.trace), problem.widest_range is not None)
 

@@ -23,6 +23,8 @@ def _with_objects(settings: Mapping[str, Any], replace: Callable[[Any], Any]) ->
             found = list(map(replace, named)) if isinstance(named, list) else replace(named)
             return table | {"object": found}
         if isinstance(value, Mapping):
+            if isinstance(kinds := value.get("kind"), list) and any(map(own_table, kinds)):
+                raise InputError("a list under kind takes built-in names; list functions beside it")
             return {key: item if key == "kind" else within(item) for key, item in value.items()}
         return value
 

@@ -231,7 +231,7 @@ def _is_range(value: Any) -> bool:
 
 def _grow(value: Any, name: str, key: str, keys: _Keys) -> Any:
     try:
-        if _is_range(value):
+        if _is_range(value) and not (key == "params" and name.partition(".")[0] == key):
             interval = Interval(name, value, key in keys.whole, keys.are_own)
             return interval if interval.low < interval.high else interval.grid(1)[0]
         if isinstance(value, Mapping):

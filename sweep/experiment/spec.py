@@ -173,9 +173,12 @@ def _respelled(value: Any, is_own: bool = False) -> Any:
 
 
 def _is_argument(table: Mapping[Any, Any], key: Any) -> bool:
-    """Whether `key` is an argument of a user's function. A `[[problem]]` has a kind as well."""
-    keys = set(map(_spelling, table))
-    return "object" in keys and not keys & {"kind", "problem"} and _spelling(key) != "object"
+    """Whether `key` is an argument of a user's function. A `[[problem]]` has an object as well."""
+    keys = {_spelling(written): value for written, value in table.items()}
+    if "object" not in keys or "problem" in keys or _spelling(key) == "object":
+        return False
+    kinds = [plain_name(kind) for kind in _listed(keys.get("kind")) if isinstance(kind, str)]
+    return SOURCES.members.keys().isdisjoint(kinds)
 
 
 def _homes() -> dict[str, str]:

@@ -54,6 +54,8 @@ def check_compatible(
         change = f"they have seed {stored['spec']['seed']}, and the spec has {spec.seed}"
     elif ("tuning" in stored) != tuning:
         change = f"they come from `sweep {'run' if tuning else 'tune'}`"
+    elif (kept := stored["spec"].get("solutions", "best")) != spec.solutions:
+        change = f'they have solutions = "{kept}", and the spec has "{spec.solutions}"'
     # Code whose every restart failed has left nothing to mix with, and may be mended.
     is_mendable = not tuning  # a search has steered by its failures
     change = (

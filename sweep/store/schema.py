@@ -77,8 +77,10 @@ PARTS = {"runs": RUNS, "traces": TRACES, "solutions": SOLUTIONS}
 
 #: The parameters that have a column, where that is not their own name with `_` for `.`.
 _COLUMNS = {"schedule.alpha": "alpha", "schedule.beta": "beta", "steps": "budget"}
+# A user's rule for a temperature may have a parameter `method`, but these hold the rule's name.
+_OF_NO_PARAMETER = ("t0_method", "t_final_method")
 
 
 def column_of(parameter: str) -> str | None:
     column = _COLUMNS.get(parameter, parameter.replace(".", "_"))
-    return column if column in RUNS.names else None
+    return column if column in RUNS.names and column not in _OF_NO_PARAMETER else None

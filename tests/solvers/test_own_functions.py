@@ -3,6 +3,7 @@
 import math
 import tracemalloc
 from fractions import Fraction
+from functools import partial
 
 import numba
 import numpy as np
@@ -164,3 +165,39 @@ def fails_late(temperature, u):
 def test_a_mistake_is_one_clear_error(setting, message):
     with pytest.raises(InputError, match=message):
         anneal(TSP, steps=2000, **ENDS | setting)
+
+
+def probability(delta, T):
+    return math.exp(-delta / T)
+
+
+def reordered(t0, t_final, progress):
+    return t0 + 0 * progress
+
+
+def open_ended(temperature, u, **parameters):
+    return temperature
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"acceptance": probability}, "its T would get u"),
+        ({"schedule": reordered}, "its t0 would get progress"),
+        ({"acceptance": open_ended}, "must name each of its parameters"),
+    ],
+)
+def test_parameters_that_would_get_something_else_are_refused(setting, message):
+    with pytest.raises(InputError, match=message):
+        anneal(TSP, steps=100, **setting)
+
+
+def test_a_partial_is_its_function_with_those_parameters():
+    def scaled(temperature, u, by=1.0):
+        return -by * temperature * math.log(u)
+
+    found, wanted = (
+        anneal(TSP, steps=2000, acceptance=rule, **ENDS)
+        for rule in (partial(scaled, by=np.float64(3)), {"object": scaled, "by": 3.0})
+    )
+    assert found.best == wanted.best != anneal(TSP, steps=2000, **ENDS).best

@@ -240,3 +240,36 @@ def test_the_peers_of_the_examples_are_ranked(tmp_path, name, count):
     spec = Path(__file__).parents[2] / f"examples/peers/{name}.toml"
     results = sweep.run(spec, tmp_path, workers=0, overrides={"restarts": 2}, progress=False)
     assert not results.status().failed and len(sweep.compare(results).table) == count
+
+
+def test_a_parameter_may_have_any_name(spec, tmp_path):
+    def rule(pilot, method="linear", kind="a", T_min=0.0):
+        return T_min + np.quantile(np.abs(pilot.deltas), 0.5, method=method)
+
+    def ramp(progress, t0, t_final, alpha="slow"):
+        return t0 * (1 - progress)
+
+    t0 = {"object": rule, "method": ["lower", "higher"], "kind": "b", "T_min": 1000}
+    runs = run(spec(t0=t0, schedule=ramp), tmp_path / "out").runs
+    assert set(runs["t0.method"]) == {"lower", "higher"} and set(runs.t0_method) == {"rule"}
+    assert set(runs.t0_kind) == {"b"} and runs.t0.min() > 1000
+    assert set(runs.schedule_alpha) == {"slow"}
+
+
+def test_a_function_cannot_change_its_setting(spec, tmp_path):
+    def turning(problem, seed, budget, order):
+        order.append(order.pop(0))
+        return order
+
+    runs = run(spec(solver={"object": turning, "order": [list(range(8))]}), tmp_path / "out").runs
+    assert runs.setting_id.nunique() == runs.best.nunique() == 1
+
+
+def test_no_function_gets_past_the_record_of_code(spec, tmp_path):
+    with pytest.raises(InputError, match="list functions beside it"):
+        run(spec(schedule={"kind": ["linear", "mine.py:cosine"]}), tmp_path / "out")
+
+
+def test_check_tries_schedules(spec):
+    with pytest.raises(InputError, match="must be finite and not negative"):
+        sweep.check(spec(schedule=lambda progress, t0, t_final: -t0))

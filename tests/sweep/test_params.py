@@ -192,6 +192,44 @@ def test_solutions_that_were_not_kept_are_explained(spec, tmp_path):
         run(spec("Plain"), tmp_path / "out").solutions  # noqa: B018
 
 
+def test_a_folder_keeps_every_solution_or_only_the_best(spec, tmp_path):
+    run(spec("Plain"), tmp_path / "out")
+    with pytest.raises(InputError, match='they have solutions = "best"'):
+        run(spec("Plain") | {"solutions": "all"}, tmp_path / "out")
+
+
+class Digits:
+    def __init__(self, high=10):
+        self.high = high
+
+    def start(self, rng):
+        return [rng.randrange(self.high) for _ in range(6)]
+
+    def cost(self, digits):
+        return sum(digits)
+
+    def neighbour(self, digits, rng):
+        digits[rng.randrange(6)] = rng.randrange(self.high)
+
+
+def digits(settings, **keys):
+    problem = {"kind": "python", "object": Digits} | keys
+    return {"problem": problem, "settings": {"steps": 20} | settings, "restarts": 8}
+
+
+def test_a_score_cannot_change_the_solution(tmp_path):
+    (best,) = run(digits({}, score=lambda x: x.append(0) or sum(x)), tmp_path).best()
+    assert len(best["solution"]) == 6
+
+
+def test_replay_builds_what_was_given_in_python_as_the_sweep_did(tmp_path):
+    results = run(digits({"params": {"high": [50, 90]}}, start=[40] * 6), tmp_path)
+    for setting in results.runs.setting_id.unique():
+        assert sweep.replay(results, setting=setting, problem=Digits).matches
+    high = results.runs.high[results.runs.score.idxmin()]
+    assert sweep.replay(results, problem=Digits(int(high))).matches
+
+
 @pytest.mark.slow
 def test_the_tuned_penalty_is_as_good_as_the_best_of_a_fine_grid(tmp_path):
     spec = Path(__file__).parents[2] / "examples/assignment/sweep.toml"
