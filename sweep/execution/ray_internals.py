@@ -123,7 +123,7 @@ class MemoryUse(NamedTuple):
 def memory_use(message: str, task_name: str) -> MemoryUse | None:
     """Ray tells this only in the text of its `OutOfMemoryError`."""
     node = re.search(r"Memory on the node .*? was (\d+\.?\d*)GB", message)
-    processes = re.findall(r"^\d+\t(\d+\.?\d*)\t(\S*)", message, re.MULTILINE)
+    processes = re.findall(r"(?:\n|; )\d+\t(\d+\.?\d*)\t([^\s;]*)", message)
     if not node or not processes:
         return None
     tasks = [float(size) for size, name in processes if name == f"ray::{task_name}"]

@@ -49,6 +49,12 @@ def out_of_memory(ours):
     )
 
 
+@pytest.mark.parametrize("separator", ["\n", "; "])
+def test_the_use_of_memory_is_read_as_each_release_writes_it(separator):
+    message = str(out_of_memory(0.5)).replace("\n", separator)
+    assert ray_internals.memory_use(message, "run_task") == (15.2, 14.5, 0.5)
+
+
 @pytest.mark.parametrize(("ours", "error"), [(0.2, None), (9, "it ran out of memory")])
 @pytest.mark.filterwarnings("ignore:.*restarts failed", "ignore:other programs")
 def test_running_out_of_memory_counts_only_against_a_restart_that_took_it(
