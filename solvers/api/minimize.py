@@ -16,7 +16,7 @@ from solvers.problems.continuous.function import Function
 from solvers.problems.continuous.polish import Found
 from solvers.problems.continuous.searches import Searches
 from solvers.problems.continuous.stages import Stages
-from solvers.problems.continuous.tally import Tally, new_tally
+from solvers.problems.continuous.tally import DEADLINE, Tally, new_tally
 from solvers.resolved import resolve
 from solvers.restarts import run
 from solvers.setting import Setting
@@ -51,8 +51,8 @@ class _TalliedFunction(Function):
 
     tally: Tally
 
-    def open_tally(self, most_calls: float, enough: float, deadline: float) -> None:
-        self.tally = new_tally(super().objective, self.size, most_calls, enough, deadline)
+    def open_tally(self, most_calls: float, enough: float) -> None:
+        self.tally = new_tally(super().objective, self.size, most_calls, enough)
 
     @property
     def objective(self) -> Tally:
@@ -195,17 +195,20 @@ class _Call:
         self.setting = Setting.parse(self.keys)
         self.setting.check(problem)
         self.enough = problem.hit_cost if self.setting.stop_at_target else -math.inf
-        self.deadline = now() + (self.setting.max_seconds or math.inf)
-        problem.open_tally(np.floor(options.maxfun), self.enough, self.deadline)
+        problem.open_tally(np.floor(options.maxfun), self.enough)
         self.searches = Searches(problem, np.random.default_rng(rng))
         budget = min(max(1, 2 * problem.size * options.maxiter), options.maxfun)
         self.stages = Stages(self.searches, budget, self._anneal, self._finish)
         self.memo: Memo = {}
         self.ends: list[Found] = []  # of the finished stages
         self.latest: Found | None = None  # of the stage under way
-        self.reported = math.inf
+        self.reported = self.deadline = math.inf
 
     def run(self) -> None:
+        if self.keys.keys() <= _LIMITS:
+            self.searches.prepare()
+        self.deadline = now() + (self.setting.max_seconds or math.inf)
+        self.searches.tally.figures[DEADLINE] = self.deadline
         for end in self._stages():
             self.ends.append(end)
             self.latest = None

@@ -1,6 +1,6 @@
 """The searches that `minimize` is made of, on one function and under one tally.
 
-Each is a small kernel of its own, so a call compiles only those that it comes to use.
+Each is a small kernel of its own, which compiles far sooner than the annealing loop.
 """
 
 import math
@@ -10,15 +10,16 @@ import numpy as np
 
 from solvers.engine.intrinsics import borrow
 from solvers.engine.rng import Rng
-from solvers.engine.versions import versioned
+from solvers.engine.versions import type_key, versioned
 from solvers.problems.continuous.axes import FACTOR, AxisWalker, Point
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.continuous.evolution import evolve, population
 from solvers.problems.continuous.polish import Found, Polisher, run_search
-from solvers.problems.continuous.tally import CALLS, LOWEST, Tally
+from solvers.problems.continuous.tally import CALLS, LOWEST, MOST_CALLS, Tally
 
 _BOUNDED_METHODS = {"l-bfgs-b", "nelder-mead", "powell", "tnc", "slsqp", "trust-constr", "cobyla"}
 _SEPARABILITY_TRIALS = 4
+_prepared: set[str] = set()
 
 
 class _ClosedError(Exception):
@@ -55,6 +56,19 @@ class Searches:
     @property
     def best(self) -> Found:
         return Found(self.tally.x.copy(), float(self.tally.figures[LOWEST]))
+
+    def prepare(self) -> None:
+        """Compile the searches, or load them, without an evaluation."""
+        key = f"{type_key(self._walker)} {self.problem.variables.is_whole.any()}"
+        if key in _prepared:
+            return
+        figures, x = self.tally.figures, self.problem.low
+        most_calls, figures[MOST_CALLS] = figures[MOST_CALLS], 0
+        self.polish(self.slide(x, 0))
+        cloud, rates = population(x[:1], np.zeros(1), np.ones(1), 8)
+        run_search(evolve, self.tally, self._rng, cloud, rates, 1.0, 0.0, x.copy(), x.copy())
+        figures[MOST_CALLS] = most_calls
+        _prepared.add(key)
 
     def random_point(self) -> np.ndarray:
         low, high = self.problem.low, self.problem.high

@@ -40,10 +40,6 @@ class Tally(NamedTuple):
 
 
 def new_tally(
-    objective: Any,
-    size: int,
-    most_calls: float = math.inf,
-    enough: float = -math.inf,
-    deadline: float = math.inf,
+    objective: Any, size: int, most_calls: float = math.inf, enough: float = -math.inf
 ) -> Tally:
-    return Tally(objective, np.array([0, most_calls, math.inf, enough, deadline]), np.zeros(size))
+    return Tally(objective, np.array([0, most_calls, math.inf, enough, math.inf]), np.zeros(size))
