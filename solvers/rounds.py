@@ -24,8 +24,9 @@ _SECONDS_TO_END_A_FORK = 0.005
 _MOST_ROUNDS, _SHORTEST_ROUND = 100, 0.02
 # A restart gains little from more moves than so many times the square of the problem's size.
 _AMPLE = 500
-# With fewer sweeps than this, a group loses to one longer run, unless merging makes up for it.
-_FEWEST_SWEEPS, _WORTHWHILE_MERGE = 5000, 1.0
+# With fewer sweeps than so many for each spin, a group loses to one restart that is some eight
+# times as long, unless merging makes up for it.
+_FEWEST_SWEEPS, _WORTHWHILE_MERGE = 2.5, 1.5
 # Towards a target, rounds begin short and grow by this factor.
 _GROWTH = 8
 _NEGLIGIBLE_SHARE, _POLISH_SHARE = 0.02, 0.1
@@ -73,7 +74,8 @@ class Rounds:
         self._trial_seconds = took.wall
         self._overhead = took.wall * (1 - annealing)
         moves = max(1, columns["steps_done"].max()) * left() / (took.wall * annealing + 1e-9)
-        if moves < _FEWEST_SWEEPS * problem.size and self._width > 1 and not self._merging_pays():
+        is_short = moves < _FEWEST_SWEEPS * problem.size**2
+        if is_short and self._width > 1 and not self._merging_pays():
             self._width, self._overhead = 1, self._overhead / self._width
             self._prepare()
         # Time beyond what one restart can use goes mostly into more of them, partly into longer.

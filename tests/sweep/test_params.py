@@ -146,11 +146,11 @@ def test_a_new_value_compiles_nothing_and_old_variants_are_dropped(spec, monkeyp
     (instance,) = load_instances(load_spec(spec("Compiled")))
     first = instance.variant(Arguments(penalty=0.5))
     first.problem.precompile()
-    first, kernels = weakref.ref(first), kernels.kernel.cache_info().currsize
+    first, count = weakref.ref(first), kernels.kernel.cache_info().currsize
     for value in range(40):
         instance.variant(Arguments(penalty=float(value))).problem.precompile()
     gc.collect()
-    assert first() is None and kernels.kernel.cache_info().currsize == kernels
+    assert first() is None and kernels.kernel.cache_info().currsize == count
 
 
 def test_tuning_a_penalty_writes_a_spec_that_runs(spec, tmp_path):
