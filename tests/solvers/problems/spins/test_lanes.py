@@ -13,6 +13,7 @@ from scipy.stats import chisquare
 
 from solvers import Ising, MaxCut, anneal
 from solvers.acceptance import ACCEPTANCES
+from solvers.engine.records import Budget
 from solvers.engine.rng import restart_seeds
 from solvers.engine.rule import Rule
 from solvers.problems.spins.reads import reads_in_order
@@ -96,7 +97,7 @@ def test_neighbours_and_traces_change_nothing(use_layout, random_matrix, layout,
 def test_records_follow_from_the_cost_after_each_move(use_layout, random_matrix, layout, largest):
     use_layout(*layout)
     problem = Ising(random_matrix(70, largest, density=0.15))
-    pilot = Pilot(problem, "flip", "fixed", None, {})
+    pilot = Pilot(problem, "flip", "fixed", Budget(), {})
     moves = pilot.run(1.5, 1000, restarts=20, trace_points=1000, from_start=True)
     costs, restarts = moves.traces["cost"], moves.restarts
     np.testing.assert_allclose(restarts["best"], costs.min(axis=1))
@@ -208,7 +209,7 @@ def test_each_step_may_have_its_own_temperature(use_layout):
 @pytest.mark.parametrize("lanes", [1, 32])
 def test_extreme_temperatures(use_layout, random_matrix, lanes):
     use_layout(lanes)
-    pilot = Pilot(Ising(random_matrix(100, density=0.2)), "flip", "fixed", None, {})
+    pilot = Pilot(Ising(random_matrix(100, density=0.2)), "flip", "fixed", Budget(), {})
     assert (pilot.run(1e300, 900, restarts=9).restarts["accepted"] == 900).all()
     frozen = pilot.run(0.0, 900, restarts=9).restarts
     assert not frozen["climbs"].any()
