@@ -72,5 +72,5 @@ def indexed(
         size = int(np.clip(max(end.max() for end in ends) + 1 - first, 1, MAX_VARIABLES))
     rows, columns = (indices(body, end[:, None], first, size, "index").ravel() for end in ends)
     is_weighted = entries.shape[1] > 2
-    values = entries[:, 2].copy() if is_weighted else np.ones(len(entries))
+    values = entries[:, 2] if is_weighted else np.ones(len(entries))
     return Listing(Terms(size, rows, columns, values), layout, body, is_weighted, first=first)

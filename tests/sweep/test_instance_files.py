@@ -113,6 +113,8 @@ def test_names_reach_the_results_and_the_export_starts_another_sweep(tmp_path):
     results = sweep.run(spec, tmp_path / "first", workers=0)
     (found,) = results.best()
     assert (found["best"], sorted(found["solution"])) == (283, list("ABCDEF"))
+    drawn = sweep.figures(results)["solution/legs"].data[0]
+    assert list(drawn.text) == [*found["solution"], found["solution"][0]]
     (exported,) = results.export_best(tmp_path / "export")
     (instance,) = loaded(table | {"start": str(exported)})
     assert anneal(instance.problem, steps=1, t0=1e-9, t_final=1e-9).best == 283

@@ -33,7 +33,8 @@ class Distances(NamedTuple):
         if metric == EXACT:
             return math.sqrt(square)
         if metric == GLOBE:
-            half_chord = 0.5 * math.sqrt(square + (values[a, 2] - values[b, 2]) ** 2)
+            dz = values[a, 2] - values[b, 2]
+            half_chord = 0.5 * math.sqrt(square + dz * dz)
             return 2.0 * EARTH_RADIUS * math.asin(min(1.0, half_chord))
         if metric == GEO:
             q1, q2, q3 = math.cos(dy), math.cos(dx), math.cos(values[a, 0] + values[b, 0])

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from solvers.engine.compiler import signed
 from solvers.engine.kernels import kernel
 from solvers.problems.tsp.distances import EXPLICIT, GEO, Distances, unit_vectors
 
@@ -72,7 +73,7 @@ def _choose(
                 if not shadowed[i]:
                     shadowed[i] = distances.between(others[pick], others[i]) < lengths[i]
             place = count
-            while place > 0 and distances.between(city, chosen[row, place - 1]) > length:
+            while place > 0 and distances.between(city, signed(chosen[row, place - 1])) > length:
                 chosen[row, place] = chosen[row, place - 1]
                 place -= 1
             chosen[row, place] = others[pick]

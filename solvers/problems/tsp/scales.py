@@ -108,10 +108,10 @@ def _measure_spreads(
     distances = Distances(metric, values)
     count, known = neighbours.shape
     for city in range(count):
-        nearest = distances.between(city, neighbours[city, 0])
+        nearest = distances.between(city, signed(neighbours[city, 0]))
         spreads[city] = 0.0
         for rank in range(min(3, known - 1), known):
-            spread = distances.between(city, neighbours[city, rank]) - nearest
+            spread = distances.between(city, signed(neighbours[city, rank])) - nearest
             if spread > 1e-9 * abs(nearest):
                 spreads[city] = spread
                 break
