@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import re
-import socket
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,6 +18,8 @@ from sweep.store.layout import file_stem
 
 FORMATS = ("pdf", "svg", "png")
 _PNG_SCALE = 3
+#: The browser calls its makers unasked. The first flag fails every name and address, a proxy's too.
+_OFFLINE = ("--host-resolver-rules=MAP * ^NOTFOUND", "--disable-background-networking")
 
 
 def _file_name(name: str, format: str) -> str:
@@ -30,29 +31,30 @@ def _file_name(name: str, format: str) -> str:
 
 async def _draw(charts: dict[str, Chart], format: str, keep: Callable[[str, bytes], None]) -> None:
     try:
+        from choreographer.browsers import Chromium
         from kaleido import Kaleido
         from kaleido.errors import BrowserFailedError, ChromeNotFoundError
     except ImportError:
         raise InputError(
             "saving figures needs kaleido. Install it: pip install 'anneal-sweep[figures]'"
         ) from None
-    # MathJax would come from the web, and the browser calls its makers unasked. As its proxy
-    # it gets a port that we hold and never listen on, so that every request is refused.
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        proxy = f"127.0.0.1:{closed.getsockname()[1]}"
-        try:
-            async with Kaleido(mathjax=False, proxy_server=proxy) as browser:
-                for name, chart in charts.items():
-                    options = {"format": format, "scale": _PNG_SCALE if format == "png" else 1}
-                    keep(name, await browser.calc_fig(chart.figure(), options))
-        except ChromeNotFoundError:
-            raise InputError(
-                "saving figures needs Chromium or Chrome. Install one, and put it on PATH or "
-                "name it in BROWSER_PATH"
-            ) from None
-        except BrowserFailedError as error:
-            raise InputError(f"the browser that draws the figures failed: {error}") from None
+
+    class Offline(Chromium):
+        def get_cli(self) -> list[str]:
+            return [*super().get_cli(), *_OFFLINE]
+
+    options = {"format": format, "scale": _PNG_SCALE if format == "png" else 1}
+    try:
+        async with Kaleido(mathjax=False, browser_cls=Offline) as browser:  # MathJax is on the web
+            for name, chart in charts.items():
+                keep(name, await browser.calc_fig(chart.figure(), options))
+    except ChromeNotFoundError:
+        raise InputError(
+            "saving figures needs Chromium or Chrome. Install one, and put it on PATH or "
+            "name it in BROWSER_PATH"
+        ) from None
+    except BrowserFailedError as error:
+        raise InputError(f"the browser that draws the figures failed: {error}") from None
 
 
 def write_figures(

@@ -9,6 +9,7 @@ _QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
+_LOOPBACK_ONLY = "--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 _FASTER_POLLS = """
 const wait = setTimeout;
 window.setTimeout = (call, time, ...rest) => wait(call, time === 2000 ? 200 : time, ...rest);
@@ -23,7 +24,9 @@ def chromium(executable=None):
         pytest.skip("chromium is not installed")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         path = executable or shutil.which("chromium")
-        yield playwright.chromium.launch(executable_path=path, args=_QUIET.split())
+        yield playwright.chromium.launch(
+            executable_path=path, args=[*_QUIET.split(), _LOOPBACK_ONLY]
+        )
 
 
 @contextmanager

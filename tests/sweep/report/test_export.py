@@ -52,6 +52,17 @@ def test_pdf_and_png_are_what_they_say_also_from_a_notebook(folder, tmp_path, ex
     assert struct.unpack(">4s12xI", png.read_bytes()[:20]) == (b"\x89PNG", 2100)
 
 
+def test_the_browser_can_resolve_no_address(cli, folder, monkeypatch, tmp_path):
+    pytest.importorskip("kaleido")
+    browser = tmp_path / "browser"
+    browser.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > "$0.flags"\n')
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER_PATH", str(browser))
+    code, _, err = cli("figures", folder, "--only", "ranking")
+    assert code == 2 and "browser" in err
+    assert "--host-resolver-rules=MAP * ^NOTFOUND" in (tmp_path / "browser.flags").read_text()
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
