@@ -19,7 +19,7 @@ def contests(sample: Sample, is_growing: bool) -> Iterator[Rows]:
     # A setting without any result, or an instance without, has no place in a ranking.
     for codes in ("setting", "instance"):
         owner = getattr(runs, codes)
-        runs = runs.take((np.bincount(owner, runs.values["failed"] == 0) > 0)[owner])
+        runs = runs.take((np.bincount(owner, runs.values["failed"] < 1) > 0)[owner])
     for chosen in partition(sample.settings["budget"][runs.setting]):
         rows = runs.take(chosen)
         (settings, setting), (instances, instance) = (

@@ -13,6 +13,7 @@ from sweep.analysis.sample import BUDGET_COLUMNS, Rows, Sample
 from sweep.analysis.statistics import divide, partition
 
 NOT_SET = "default"
+_ANNEAL = "anneal"
 
 # Format 1's columns stay names of factors, also where no setting has a value for them.
 _COLUMNS = (
@@ -61,6 +62,9 @@ def is_budget(name: str) -> bool:
 def _level(name: str, key: str, parameters: Parameters, spec: Parameters) -> str:
     value = parameters.get(key)
     if value is None:
+        solver = parameters.get("solver", _ANNEAL)
+        if solver != _ANNEAL or key.startswith("solver."):  # it has no such key, nor its default
+            return f"none ({solver})"
         return "none" if name.replace(".", "_") in _NONE_IF_UNSET else NOT_SET
     if name in _METHODS:
         return value if isinstance(value, str) else "fixed"

@@ -1,6 +1,6 @@
 """What settings can be ranked and tuned by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -22,7 +22,7 @@ class Metric:
     """
 
     name: str
-    title: str
+    title: str = field(compare=False)
     column: str
     kind: Literal["mean", "median", "share", "effort"] = "mean"
     counts: str = "hit"
@@ -32,6 +32,9 @@ class Metric:
     @property
     def is_timed(self) -> bool:
         return self.column in ("time", "seconds")
+
+    def named_for(self, is_scored: bool) -> "Metric":
+        return replace(self, title=self.title.replace("best value", "score")) if is_scored else self
 
 
 METRICS = {
@@ -73,7 +76,7 @@ def checked_metric(sample: Sample, name: str) -> Metric:
             f"metric {name!r} is known only for anneals, and this sweep has an outside solver. "
             f"Compare by metric {'time' if metric.needs_target else 'best'!r}."
         )
-    if metric.column == "final" and (values["score"] != values["best"]).any():
+    if metric.column == "final" and sample.is_scored:
         raise InputError(
             "metric 'final' is the annealed cost, and this sweep is judged by a score, which only "
             "the best solution of a restart has. Compare by metric 'best'."

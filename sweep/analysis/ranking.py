@@ -112,6 +112,9 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
     if usable[best]:
         verdict[best] = "best"
     lead = (means - means[best]).mean(axis=1).clip(0)
+    # Without any result there is no distance, only the cost that stands in for a loss.
+    if (is_lost := (usable == 0) & np.isnan(own["mean"])).any():
+        found, lead = (np.where(is_lost, np.nan, part) for part in (found, lead))
     pooled = np.sqrt((spreads**2 + spreads[best] ** 2) / 2).mean(axis=1)
 
     columns = {"code": code, "verdict": verdict} | own

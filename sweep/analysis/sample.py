@@ -87,8 +87,8 @@ class Sample:
 
     @cached_property
     def rows(self) -> Rows:
-        """The restarts that ran to their end, feasible or not."""
-        return self.runs.take(self.runs.values["failed"] == 0)
+        """The restarts that ran to their end, feasible or not; of a level, under any setting."""
+        return self.runs.take(self.runs.values["failed"] < 1)
 
     @cached_property
     def failures(self) -> Rows:
@@ -98,6 +98,11 @@ class Sample:
     def present(self) -> np.ndarray:
         """The instances that have results."""
         return np.flatnonzero(np.bincount(self.rows.instance))
+
+    @cached_property
+    def is_scored(self) -> bool:
+        """Whether results are something else than the cost that was annealed."""
+        return bool((self.rows.values["score"] != self.rows.values["best"]).any())
 
     def only(self, chosen: np.ndarray) -> Sample:
         return replace(self, runs=self.runs.take(chosen))
@@ -124,10 +129,11 @@ def _beaten_by_starts(runs: Rows, instances: int) -> np.ndarray:
     return 2 * at_once > np.bincount(runs.instance, ~np.isnan(moves), instances)
 
 
-def _with_times(runs: Rows, budget: np.ndarray) -> Rows:
+def _with_times(runs: Rows, budget: np.ndarray, parameters: list[str]) -> Rows:
     """Add the `time` up to a hit, and make the `seconds` of lanes their own."""
     values = runs.values
-    seconds, is_priced = priced(values, runs.setting, runs.instance, budget[runs.setting])
+    budget = budget[runs.setting]
+    seconds, is_priced = priced(values, runs.setting, runs.instance, budget, parameters)
     used = divide(values["moves"], values["steps_done"], 1.0)
     # An outside solver does not say when it hit, so beside one every run counts in full.
     outside = np.isnan(values["steps_done"]) & (values["failed"] == 0)
@@ -151,10 +157,11 @@ def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
     values = {name: numbers(table, name) for name in per_run}
     described = results.manifest["instances"].items()
     values |= outcomes(table, {name: one.get("hit_score") for name, one in described})
-    values["clocked"] = ~np.isnan(
-        np.fmax(*(numbers(table, n) for n in ("duration", "max_seconds")))
-    )
     values["hurried"] = equals(table, "stop_reason", "max_seconds")
+    # A cap that no restart on an instance reached has changed nothing. An outside solver's may.
+    may_bind = (np.bincount(instance, values["hurried"]) > 0)[instance]
+    is_capped = (numbers(table, "max_seconds") > 0) & (may_bind | np.isnan(values["steps_done"]))
+    values["clocked"] = is_capped | (numbers(table, "duration") > 0)
     values["stopped"] = equals(table, "stop_reason", "target")
     if np.isnan(values["lanes"]).any():
         counted = shared_timings(values["seconds"], instance)
@@ -171,7 +178,7 @@ def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
         values["moves"][blind] = values["steps_done"][blind]
     tuned = "tuning" in results.manifest
     return Sample(
-        runs=_with_times(runs, budget),
+        runs=_with_times(runs, budget, parameters),
         instances=instances,
         signs=np.where(texts_at(table, "sense", instance_rows) == "max", -1.0, 1.0),
         sizes=numbers(table, "size")[instance_rows],

@@ -1,5 +1,7 @@
 """Fit the comparison with the best to a metric, and to the number of instances."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sweep.analysis.costs import HITS_OF_A_BOUND
@@ -54,14 +56,18 @@ def tested_here(
 
 
 def backed_by_ranks(
-    found: Deficits, costs: np.ndarray, pairing: Pairing, order: np.ndarray
+    found: Deficits,
+    costs: np.ndarray,
+    pairing: Pairing,
+    order: np.ndarray,
+    test: Callable[..., Deficits] = tested,
 ) -> Deficits:
     """Let a lead in the median count only if the runs' ranks show it too.
 
     Where results cluster, a median jumps between the clusters, which its jackknife does not see.
     """
     ranks = percentile_ranks(costs, pairing.stratum)
-    is_backed = tested(ranks, pairing, order, METRICS["rank"]).worse
+    is_backed = test(ranks, pairing, order, METRICS["rank"]).worse
     return found._replace(low=np.where(is_backed, found.low, np.minimum(found.low, 0.0)))
 
 

@@ -91,7 +91,7 @@ def detail_columns(rows: Rows, pairing: Pairing, has_targets: bool) -> Columns:
         return pairing.known_means(values[name]).mean(axis=1)
 
     columns = {"seconds": row_means(pairing.known_means(values["seconds"]))}
-    if (values["feasible"] + values["failed"] < 1).any():
+    if (values["feasible"] + values["failed"] < 1 - 1e-9).any():  # a level has shares of both
         columns["feasible"] = average("feasible")
     if pairing.shape[1] == 1:
         columns["best"] = average("score")

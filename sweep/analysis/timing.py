@@ -4,10 +4,12 @@ A clock is read once for a whole group of lanes, and a machine's speed drifts fr
 the next. Neither shows in the scatter of a setting's restarts, so both are dealt with here.
 """
 
+import json
+
 import numpy as np
 
 from sweep.analysis.elimination import Luck
-from sweep.analysis.statistics import Pairing, divide, partition
+from sweep.analysis.statistics import Pairing, divide, partition, renumbered
 
 DRIFT = 0.3
 """How far CPU time may be off for a whole setting, as a logarithm. A busy neighbour on the same
@@ -16,6 +18,7 @@ _UNSEEN_DRIFT = 0.1  # the usual drift, for an outside solver, whose moves nobod
 STALLS = 0.7
 """What stalls may do to a whole group of lanes that the wall clock hurries, on the same scale."""
 _FEWEST_TIMED_ALONE = 8
+_CHANGING_THE_CODE = ("acceptance", "move", "params", "polish")
 
 
 def shared_timings(seconds: np.ndarray, instance: np.ndarray) -> np.ndarray:
@@ -27,37 +30,55 @@ def shared_timings(seconds: np.ndarray, instance: np.ndarray) -> np.ndarray:
     return np.where(has_lanes[instance], counts, 1.0)
 
 
+def _kernels(parameters: list[str]) -> np.ndarray:
+    """Give one code to the parameters under which a move is the same work."""
+    choices = [
+        str([item for item in json.loads(text).items() if item[0].startswith(_CHANGING_THE_CODE)])
+        for text in parameters
+    ]
+    return np.unique(choices, return_inverse=True)[1]
+
+
 def priced(
-    values: dict[str, np.ndarray], setting: np.ndarray, instance: np.ndarray, budget: np.ndarray
+    values: dict[str, np.ndarray],
+    setting: np.ndarray,
+    instance: np.ndarray,
+    budget: np.ndarray,
+    parameters: list[str],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each restart's seconds, and whether they are its moves times a common price.
 
     The stored share of a group's time tells how full the group was and how long its slowest lane
-    ran. So such restarts all pay what a move cost in the fullest groups of their budget.
+    ran. So such restarts all pay what a move cost in the fullest groups of their budget, and if
+    there are any, in those that ran the same code.
     """
     seconds, lanes, moves = values["seconds"].copy(), values["lanes"], values["steps_done"]
     is_priced = np.zeros(len(seconds), dtype=bool)
     if not (lanes > 1).any():
         return seconds, is_priced
     annealed = np.flatnonzero(~np.isnan(moves + seconds))
+    kernel = _kernels(parameters)[values["parameters"]]
+    alike = renumbered(budget * (kernel.max() + 1) + kernel)[1]
     for part in partition(instance[annealed]):
         rows = annealed[part]
         if lanes[rows].max() == 1:
             continue
         fullest = rows[lanes[rows] == lanes[rows].max()]
-        timing = budget[fullest] + 1j * seconds[fullest]
+        timing = alike[fullest] + 1j * seconds[fullest]
         group = np.unique(timing, return_inverse=True)[1]
         longest = np.ones(len(fullest))
         np.maximum.at(longest, group, moves[fullest])
-        spent, done = (
-            np.bincount(budget[fullest], one, budget.max() + 1)
-            for one in (seconds[fullest], longest[group])
-        )
-        price = divide(spent, done, spent.sum() / done.sum())
+        paid = seconds[fullest], longest[group]
         # A setting whose many restarts never shared a timing runs other code, at its own speed.
         packed, count = np.bincount(setting[rows], lanes[rows] > 1), np.bincount(setting[rows])
         rows = rows[((packed > 0) | (count < _FEWEST_TIMED_ALONE))[setting[rows]]]
-        seconds[rows], is_priced[rows] = moves[rows] * price[budget[rows]], True
+        price = np.full(len(rows), paid[0].sum() / paid[1].sum())
+        for sort in (budget, alike):
+            spent, done = (
+                np.bincount(sort[fullest], one, sort[annealed[part]].max() + 1) for one in paid
+            )
+            price = np.where(done[sort[rows]] > 0, divide(spent, done)[sort[rows]], price)
+        seconds[rows], is_priced[rows] = moves[rows] * price, True
     return seconds, is_priced
 
 

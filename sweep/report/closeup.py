@@ -97,6 +97,7 @@ class Closeup:
 def _featured(lineup: Lineup, codes: list[int], traces: Traces) -> dict[int, Featured]:
     content, rows = lineup.content, lineup.alone.sample.rows
     positions = {rows.setting[chosen[0]]: chosen for chosen in partition(rows.setting)}
+    failed = np.bincount(lineup.alone.sample.failures.setting, minlength=len(content.ids))
     return {
         code: Featured(
             label=content.label(code),
@@ -105,6 +106,7 @@ def _featured(lineup: Lineup, codes: list[int], traces: Traces) -> dict[int, Fea
             verdict=lineup.verdicts[code],
             is_recommended=code == content.recommended,
             runs=rows.take(positions[code]),
+            failed=int(failed[code]),
             curves=traces.of(lineup.instance, content.ids[code]),
         )
         for code in codes
@@ -123,7 +125,7 @@ def _outcome_charts(lineup: Lineup, featured: list[Featured]) -> dict[str, Chart
     }
     if traced := [(setting, setting.curves) for setting in featured if setting.curves is not None]:
         note = ""
-        if not np.array_equal(scores, values["best"]):
+        if sample.is_scored:
             shortfall = Shortfall.of(values["best"], sign, np.nan)
             note = " This is the cost that each setting anneals, not the score."
         outside = [setting for setting in featured if not setting.counts_moves]

@@ -126,5 +126,6 @@ class Content:
 
     @cached_property
     def scaling(self) -> Scaling | None:
-        metric = "moves" if self.comparison.metric_asked == "moves" else None
-        return scaling_of(self.comparison, metric) if has_scaling(self.comparison) else None
+        comparison = self.comparison
+        metric = "moves" if comparison.metric_asked and comparison.metric.name == "moves" else None
+        return scaling_of(comparison, metric) if has_scaling(comparison) else None

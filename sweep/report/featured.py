@@ -19,6 +19,7 @@ class Featured:
     verdict: str
     is_recommended: bool
     runs: Rows
+    failed: int
     curves: dict[str, np.ndarray] | None
 
     @property
@@ -27,8 +28,13 @@ class Featured:
         return self.runs.values["score"]
 
     @property
+    def restarts(self) -> int:
+        """Those that failed included, which a table's shares count too."""
+        return len(self.runs) + self.failed
+
+    @property
     def feasible_share(self) -> float:
-        return float(np.isfinite(self.scores).mean())
+        return float(np.isfinite(self.scores).sum() / self.restarts)
 
     @property
     def counts_moves(self) -> bool:

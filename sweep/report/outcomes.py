@@ -69,7 +69,7 @@ def hits(featured: list[Featured]) -> Chart | None:
         chosen, values = _thinned(len(spent)), setting.runs.values
         end = np.fmax(values[whole], values["steps"] if unit == "moves" else 0).max()
         x = np.maximum([start, *spent[chosen], end], start)
-        y = np.array([0, *(chosen + 1), len(spent)]) / len(setting.runs)
+        y = np.array([0, *(chosen + 1), len(spent)]) / setting.restarts
         lines.append(setting.line(rounded(x, 5), y, shape="hv"))
     return Chart(
         "Reaching the target",

@@ -66,7 +66,7 @@ def intervals(content: Content, ranking: Ranking) -> Chart:
             content.pen(code).colour,
             behind_and_interval(ranking, record),
         )
-        said = outcome(ranking, record) + f"; behind by {distance} ({interval})" * bool(row)
+        said = outcome(ranking, record) + f"; distance: {distance} ({interval})" * bool(row)
         shared = {"name": inert(record["setting"]), "showlegend": False}
         is_beyond = not behind[row] <= right
         if not np.isnan(low[row]) and low[row] < right:

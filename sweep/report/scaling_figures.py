@@ -125,7 +125,7 @@ def _against_budget(
     if any(((best["edge"] != "") & np.isfinite(best["tts"])).any() for *_, best in lines):
         caption += " Where the best budget lies at the edge, a better one may lie beyond."
     title = _BUDGET_TITLES.get(unit, "CPU seconds per run")
-    x_axis = log_axis(title, table["budget"].min(), table["budget"].max())
+    x_axis = swept_axis(title, table["budget"].to_numpy(float), is_log=True)
     layout = {"xaxis": x_axis, "yaxis": times.axis}
     return Chart("Time to solution", caption, traces + times.key(), layout, subject)
 
@@ -202,8 +202,10 @@ def _against_size(content: Content, scaling: Scaling, model: str) -> Chart | Non
 
 
 def scaling_charts(content: Content) -> dict[str, Chart | None]:
-    """Draw what takes several instances."""
-    if len(content.instances) < 2 or (scaling := content.scaling) is None or scaling.sizes.empty:
+    """Draw what takes several instances of one kind."""
+    if len(content.instances) < 2 or (scaling := content.scaling) is None:
+        return {}
+    if scaling.sizes.empty or len(scaling.kinds) > 1:
         return {}
     return {
         "scaling": _against_size(content, scaling, "power"),

@@ -88,12 +88,14 @@ def titled(text: str) -> dict[str, Any]:
 
 
 def log_axis(title: str, lowest: float, highest: float) -> dict[str, Any]:
-    """Return a logarithmic axis with a few ticks, each written in full."""
+    """Return a logarithmic axis with a few ticks, each with its whole value."""
     decades = np.arange(np.floor(np.log10(lowest)), np.log10(highest) + 1)
     within = (1, 2, 3, 5, 7) if highest < 5 * lowest else (1, 2, 5) if highest < 100 * lowest else 1
     ticks = np.outer(10 ** decades[:: 1 + len(decades) // 9], within).ravel().tolist()
-    digits = ".3~s" if lowest >= 1 else ".3~g"
-    return titled(title) | {"type": "log", "tickvals": ticks, "tickformat": digits}
+    axis = titled(title) | {"type": "log", "tickvals": ticks}
+    if lowest < 1e-4:
+        return axis | {"exponentformat": "power", "minexponent": 1}
+    return axis | {"tickformat": ".3~s" if lowest >= 1 else ".3~g"}
 
 
 def swept_axis(title: str, values: np.ndarray, is_log: bool) -> dict[str, Any]:

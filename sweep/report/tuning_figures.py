@@ -51,8 +51,9 @@ class _Scale:
         if self._edge == min(costs):
             self._edge = max(costs)
         objective, instance = OBJECTIVES[record.objective], record.scale_instance
+        title = (record.recommendation or objective).metric.title
         self.axis = {
-            "title": {"text": f"{objective.title},<br>on the scale of {inert(instance[:30])}"},
+            "title": {"text": f"{title},<br>on the scale of {inert(instance[:30])}"},
             "type": "log" if objective.counts_moves else "linear",
             "exponentformat": "SI" if objective.counts_moves else "e",
             "minexponent": 3 if objective.counts_moves else 7,

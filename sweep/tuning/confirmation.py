@@ -6,12 +6,14 @@ default, so no figure is flattered by having been the best of several.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
+from solvers.scores import is_judged
 from sweep.analysis.costs import efforts, median_parts, with_full_effort, with_losses
 from sweep.analysis.objectives import SUMMARY, Objective, successes
-from sweep.analysis.significance import tested_here
+from sweep.analysis.significance import backed_by_ranks, tested_here
 from sweep.analysis.statistics import ERROR_RATE, Pairing, divide
 from sweep.analysis.summaries import metric_columns
 from sweep.experiment.instances import Instance
@@ -102,6 +104,7 @@ class Confirmation:
             trial=winner and winner.forms[0].trial,
             gain=self.gain,
             instances=results,
+            is_scored=any(is_judged(instance.problem) for instance in self._plan.instances),
         )
 
     def _measured(self, candidate: Candidate, instance: Instance) -> Measured:
@@ -165,11 +168,12 @@ def paired_gain(runs: Sequence[Sequence[np.ndarray]], objective: Objective) -> F
         costs = with_losses(both["cost"], pairing.stratum).reshape(table.shape)
         costs = costs - costs.max(axis=(0, 2), keepdims=True)
         costs = divide(costs, costs.std(axis=(0, 2), keepdims=True), 0.0).ravel()
-        costs = median_parts(costs, pairing.cell) if objective.metric.kind == "median" else costs
-    order = np.array([1, 0])
-    found = tested_here(
-        costs, pairing, order, objective.metric, hits, error_rate=ERROR_RATE / len(LOOKS)
-    )
+    order, test = np.array([1, 0]), partial(tested_here, error_rate=ERROR_RATE / len(LOOKS))
+    if objective.metric.kind == "median":
+        found = test(median_parts(costs, pairing.cell), pairing, order, objective.metric)
+        found = backed_by_ranks(found, costs, pairing, order, test)
+    else:
+        found = test(costs, pairing, order, objective.metric, hits)
     return Figure(*(float(part[0]) for part in found))
 
 

@@ -78,7 +78,8 @@ def _loss_notes(comparison: Comparison) -> Iterator[str]:
         note = f"Restarts that failed: {failed:,}. {rule}"
         lost = np.setdiff1d(sample.failures.setting, sample.runs.setting[values["failed"] < 1])
         if len(lost):
-            names = listed(sample.settings["setting"][lost].tolist(), "; ")
+            key = f"{comparison.by} = " * bool(comparison.by)
+            names = listed([key + name for name in sample.settings["setting"][lost]], "; ")
             note += f" Unranked, as every restart failed: {names}."
         yield note
     if any("feasible" in ranking.columns for ranking in comparison.rankings):

@@ -101,10 +101,12 @@ class Comparison(Tabulated):
 
     @cached_property
     def metric(self) -> Metric:
+        sample = self.narrowed(self.evidence.sample)
         if self.metric_asked:
-            return metrics.checked_metric(self.narrowed(self.evidence.sample), self.metric_asked)
-        usual = self.evidence.usual_metric
-        return metrics.METRICS["best"] if self.instance_asked and usual.name == "rank" else usual
+            metric = metrics.checked_metric(sample, self.metric_asked)
+        elif (metric := self.evidence.usual_metric).name == "rank" and self.instance_asked:
+            metric = metrics.METRICS["best"]
+        return metric.named_for(metric.in_problem_units and sample.is_scored)
 
     @cached_property
     def sample(self) -> Sample:

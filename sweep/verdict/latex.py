@@ -3,7 +3,7 @@
 import unicodedata
 
 from sweep.text import printable
-from sweep.verdict.text_table import TextTable
+from sweep.verdict.text_table import INTERVAL_NOTE, TextTable
 
 ROWS_PER_FLOAT, FLOATS_PER_PAGE_BREAK = 20, 12
 _LONGEST_UNWRAPPED = 24
@@ -55,10 +55,11 @@ def _floats(table: TextTable) -> list[str]:
     alignment = "".join(_column(table, heading) for heading in headings)
     floats = []
     for start in range(0, len(rows), ROWS_PER_FLOAT):
-        caption = for_latex(table.title + " (continued)" * bool(start))
+        caption = table.title + " (continued)" * bool(start) + "."
+        caption = for_latex(caption + f" {INTERVAL_NOTE}" * ("behind" in headings))
         lines = [
             r"\begin{table}[htbp]",
-            rf"\caption{{{caption}.}}",
+            rf"\caption{{{caption}}}",
             r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"\begin{{tabular}}{{{alignment}}}",
             *(r"\hline", head, r"\hline", *rows[start : start + ROWS_PER_FLOAT], r"\hline"),

@@ -62,10 +62,11 @@ class Recommendation(Model):
     #: of a restart's result, or for "ert" the logarithm of how many times fewer moves it needs.
     gain: Figure | None
     instances: list[InstanceResult]
+    is_scored: bool = False
 
     @property
     def metric(self) -> Metric:
-        return OBJECTIVES[self.objective].metric
+        return OBJECTIVES[self.objective].metric.named_for(self.is_scored)
 
     @property
     def judges(self) -> list[InstanceResult]:
@@ -127,7 +128,7 @@ class Recommendation(Model):
         notes = [f"default: {self.default_label}", f"tuned:   {self.tuned_label or NOTHING}"]
         if hidden := len(self.instances) - len(shown):
             notes.insert(0, f"and {counted(hidden, 'more instance')}, in tuning.json")
-        title = objective.title.capitalize()
+        title = self.metric.title.capitalize()
         return Group(
             Text(f"{title} on fresh seeds, with 95% intervals", style="bold"),
             table,

@@ -52,6 +52,8 @@ class Scaling(Tabulated):
     rows: dict[str, list[Row]]
     is_priced: bool
     unfinished: int
+    kinds: list[str]
+    """Of the instances. Only those of one kind have a law of growth."""
 
     def _frame(self, name: str) -> pd.DataFrame:
         import pandas as pd
@@ -163,6 +165,12 @@ def _rows(sample: Sample, metric: Metric) -> dict[str, list[Row]]:
     return found
 
 
+def _kinds(comparison: Comparison) -> list[str]:
+    sample, described = comparison.sample, comparison.results.manifest["instances"]
+    names = {sample.instances[code] for code in sample.present}
+    return sorted({about["kind"] for name, about in described.items() if name in names})
+
+
 def has_scaling(comparison: Comparison) -> bool:
     """Say whether a sweep has targets, some hits, and several budgets or sizes."""
     sample = comparison.narrowed(comparison.evidence.sample)
@@ -180,7 +188,10 @@ def scaling_of(comparison: Comparison, metric: str | None = None) -> Scaling:
     check_targets(sample, "time to solution")
     chosen = checked_metric(sample, metric) if metric else METRICS["time"]
     is_priced = chosen.is_timed and bool(sample.runs.values["priced"].any())
-    return Scaling(chosen, _rows(sample, chosen), is_priced, comparison.unfinished)
+    rows, kinds = _rows(sample, chosen), _kinds(comparison)
+    if len(kinds) > 1:
+        rows["fits"] = []
+    return Scaling(chosen, rows, is_priced, comparison.unfinished, kinds)
 
 
 def scaling(

@@ -137,6 +137,8 @@ def sentence(scaling: Scaling) -> str:
         for fit in scaling.records("fits")
         if (fit["setting"], fit["unit"]) == (best["setting"], best["unit"])
     ]
+    if len(scaling.kinds) > 1:
+        return f"{said} No growth is fitted across kinds of problem: {listed(scaling.kinds)}."
     if not own:
         return f"{said} A fit takes two solved sizes."
     fit = min(own, key=lambda fit: round(fit["residual"], 9))

@@ -22,7 +22,7 @@ from sweep.text import (
     percent,
     share,
 )
-from sweep.verdict.text_table import TextTable
+from sweep.verdict.text_table import INTERVAL_NOTE, TextTable
 from sweep.verdict.wording import budget_name, ranking_name, short_label
 
 if TYPE_CHECKING:
@@ -92,18 +92,23 @@ def behind_and_interval(ranking: Ranking, record: dict[str, Any]) -> tuple[str, 
     behind, low, high = (record[name] for name in ("behind", "behind_low", "behind_high"))
     if record["verdict"] == "best":
         return "", ""
+    if not record["usable"]:
+        return "no result", NOTHING
     if behind is None:
         return "no hit" if record.get("mean_is_lower_bound") else NOTHING, NOTHING
     unit = {"ratio": "×", "sigma": " σ"}.get(ranking.behind_unit, "")
     is_share = ranking.in_percent and not unit
 
-    def write(value: float) -> str:
+    def write(value: Any) -> str:
         if ranking.behind_unit == "ratio":
             return compact(value)
         return percent(value, 2) if is_share else number(value, 2)
 
     if behind < ranking.level:  # Only a tuning's default leads without being ahead.
-        lead = 1 / max(behind, 1e-300) if ranking.level else -behind
+        lead, low, high = (
+            None if x is None else 1 / max(x, 1e-300) if ranking.level else -x
+            for x in (behind, high, low)
+        )
         return f"{write(lead)}{unit} ahead", interval(write, low, high)
     return write(behind) + unit, interval(write, low, high)
 
@@ -146,6 +151,8 @@ def ranking_table(
     for key, (heading, write) in _DETAILS.items():
         values = [record.get(key) for record in records]
         if key == "gap" and not ranking.relative_gaps:
+            if comparison.sample.targets[ranking.instances].any():  # shares and distances mixed
+                continue
             write = number
         if key != _SAME_AS_METRIC.get(metric.name, metric.name) and (
             any(values) or _all_lost(key, values)
@@ -157,7 +164,9 @@ def ranking_table(
     tied = int((hidden == "tied").sum())
     footnotes = [f"Not shown: {tied:,} tied, {len(hidden) - tied:,} worse."] * bool(len(hidden))
     if len(ranking) > 1:
-        footnotes.append("Intervals are of the distance behind the best.")
+        footnotes.append(INTERVAL_NOTE)
+    if ranking.behind_unit == "metric" and any(0 < row["usable"] < 1 for row in records[1:]):
+        footnotes.append("That distance includes the restarts that gave no result.")
     if any("%" in record["diagnosis"] for record in records):
         footnotes.append("A diagnosis gives the share of the budget that was wasted.")
     return TextTable(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+INTERVAL_NOTE = "Intervals are of the distance behind the best."
+
 _TEXT_HEADINGS = (
     *("verdict", "diagnosis", "instance", "role", "budget", "best budget", "best setting"),
     *("ranked by", "model", "setting", "note"),

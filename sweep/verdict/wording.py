@@ -10,7 +10,7 @@ import numpy as np
 from sweep.analysis.costs import USABLE_SHARE
 from sweep.analysis.ranking import Ranking
 from sweep.analysis.sample import ANY_BUDGET, RunLength, Sample
-from sweep.text import counted, duration, percent
+from sweep.text import counted, percent
 
 if TYPE_CHECKING:
     from sweep.verdict.comparison import Comparison
@@ -23,7 +23,8 @@ _BUDGET = re.compile(r" (?:steps|sweeps|duration)=\S+(?= |$)")
 
 def length_name(budget: RunLength) -> str:
     if budget.unit == "duration":
-        return duration(budget.amount)
+        amount = budget.amount
+        return (f"{amount:,.12g} s" if amount >= 1 else f"{1e3 * amount:.12g} ms") + " of CPU time"
     if budget.unit in ("steps", "sweeps"):
         return f"{budget.amount:,.15g} {budget.unit[:-1] if budget.amount == 1 else budget.unit}"
     return "every budget" if budget == ANY_BUDGET else "the default budget"
@@ -85,7 +86,8 @@ def sentence(comparison: Comparison) -> str:
     rivals = [one for one in comparison.rankings[::-1] if one.budget == main.budget]
     if len(main) == 1 and len(comparison.rankings) > 1:
         if len(rivals) > 1:
-            return "No two settings ran on the same instance, so none is ranked."
+            nouns = f"levels of {comparison.by}" if comparison.by else "settings"
+            return f"No two {nouns} ran on the same instance, so none is ranked."
         return (
             f"No two settings share a budget, so none is ranked: compare by {_unit(main)} instead."
         )

@@ -36,6 +36,11 @@ def test_the_share_that_hit_ends_at_the_success_rate(results, figures, hostile_n
     )
 
 
+def test_failed_restarts_are_misses_in_the_figure_too(tmp_path):
+    write_sweep(tmp_path, np.array([[[1, 1, 1, np.inf]]]), target=1.0)
+    assert sweep.figures(tmp_path)["hits/i0"].data[0].y[-1] == 0.75
+
+
 def test_the_heat_map_puts_each_mean_in_its_cell(tmp_path):
     alphas, t0s = (0.9, 0.95, 0.995), (2.0, 10.0)
     specs = [{"schedule": {"kind": "geometric", "alpha": a}, "t0": t} for a in alphas for t in t0s]

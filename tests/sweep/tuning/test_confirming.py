@@ -28,6 +28,13 @@ def test_equal_settings_rarely_show_a_gain_at_any_look(objective):
     assert claims <= ERROR_RATE * studies
 
 
+def test_a_median_that_jumps_between_clusters_is_no_gain():
+    runs = np.zeros((2, 128), RUN)
+    runs["cost"] = np.arange(128) < [[74], [54]]
+    runs["cost"][1] = runs["cost"][1, ::-1]
+    assert paired_gain([runs], OBJECTIVES["median"]).low <= 0
+
+
 def test_the_interval_of_a_speed_up_covers_the_truth():
     chance, objective = np.random.default_rng(1), OBJECTIVES["ert"]
     pairs = ([draw(chance, 48), draw(chance, 48, steps=250)] for _ in range(100))

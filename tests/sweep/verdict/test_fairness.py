@@ -55,8 +55,24 @@ def test_a_busy_machine_is_no_verdict_but_slow_code_is(tmp_path, slowdown, verdi
 def test_moves_that_a_clock_gave_by_luck_are_no_merit(tmp_path):
     values = costs([0, 0.4], restarts=500)
     assert verdicts(compare(write_sweep(tmp_path, values)))["s1"] == "worse"
-    write_sweep(tmp_path, values, max_seconds=1.0, steps_done=per_setting(5000, 3000))
+    cut = {"max_seconds": 1.0, "stop_reason": "max_seconds"}
+    write_sweep(tmp_path, values, steps_done=per_setting(5000, 3000), **cut)
     assert verdicts(compare(tmp_path))["s1"] == "tied"
+
+
+def test_a_cap_that_is_never_reached_changes_no_verdict(tmp_path):
+    steps = hit_steps([[1000], [1600]])
+    write_hits(tmp_path, steps, steps_done=steps, stop_reason="target", max_seconds=60.0)
+    assert verdicts(compare(tmp_path, metric="moves")) == {"s0": "best", "s1": "worse"}
+
+
+def test_a_slow_rule_in_lanes_pays_for_its_own_moves(tmp_path):
+    specs = [{"t0": 1.0}, {"t0": 2.0}, {"t0": 1.0, "acceptance": "mine"}]
+    timings = {"seconds": per_setting(1, 2.5, 9) * 1e-3, "lanes": per_setting(64, 32, 64)}
+    write_sweep(tmp_path, costs([0, 0, 0]), specs=specs, **timings)
+    table = compare(tmp_path, metric="seconds").table.sort_values("setting")
+    assert table["mean"].tolist() == pytest.approx([1e-3, 1e-3, 9e-3])
+    assert (table["verdict"] == "worse").tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize(("moves", "verdict"), [(5000, "worse"), (5100, "tied")])
@@ -158,7 +174,7 @@ def test_budgets_of_each_kind_are_ranked_apart(tmp_path):
     rows = json.loads(compare(tmp_path).to_json())["settings"]
     leaders = [(r["setting"], r.get("sweeps"), r.get("duration")) for r in rows[::2]]
     assert leaders == [("s0", None, None), ("s2", 10, None), ("s5", None, 10)]
-    assert compare(tmp_path).sentence.startswith("At 10.0 s, use s5")
+    assert compare(tmp_path).sentence.startswith("At 10 s of CPU time, use s5")
 
 
 def test_the_profile_has_each_ratio_to_the_best(tmp_path):

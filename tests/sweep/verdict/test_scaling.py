@@ -58,6 +58,15 @@ def test_edges_and_unsolved_sizes_are_named(tmp_path):
     assert "unsolved" in repr(found) and "(edge)" in repr(found)
 
 
+def test_no_growth_is_fitted_across_kinds_of_problem(tmp_path):
+    write_scaling(tmp_path, SIZES, SIZES**2 / 4, BUDGETS, instances=1)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["instances"]["i0"]["kind"] = "tsp"
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    found = sweep.scaling(tmp_path)
+    assert found.fits.empty and len(found.instances) == 4 and "python, tsp" in found.sentence
+
+
 def test_the_command_prints_every_format(tmp_path):
     write_scaling(tmp_path, SIZES, [300, 1000, 9000, 1e9], BUDGETS[:7], instances=2)
 

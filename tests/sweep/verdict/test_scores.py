@@ -55,6 +55,25 @@ def test_failed_restarts_count_against_a_setting(tmp_path, metric):
     assert verdicts(compare(tmp_path, metric=metric)) == {"s1": "best", "s0": "worse"}
 
 
+def test_a_setting_without_any_result_has_no_distance(tmp_path):
+    write_sweep(tmp_path, costs([0, 0]), score=costs([7, 7]) * per_setting(1, np.nan))
+    comparison = compare(tmp_path)
+    lost = comparison.records(comparison.main)[1]
+    assert (lost["verdict"], lost["behind"], lost["effect"]) == ("worse", None, None)
+    assert "no result" in repr(comparison) and "mean score" in repr(comparison)
+
+
+def test_a_setting_that_always_fails_does_not_hide_its_level(tmp_path):
+    specs = [{"t0": t0, "schedule": kind} for t0 in (1, 2, 3) for kind in ("linear", "lam")]
+    values = costs([0, 5] * 3)
+    values[:2] = FAILED
+    write_sweep(tmp_path, values, specs=specs)
+    comparison = compare(tmp_path, by="schedule")
+    assert verdicts(comparison) == {"linear": "best", "lam": "worse"}
+    assert comparison.table["failed"].tolist() == [32, 32] and "feasible" not in comparison.table
+    assert "every restart failed: t0 = 1." in compare(tmp_path, by="t0").notes[1]
+
+
 def test_an_infeasible_energy_below_the_target_is_no_hit(tmp_path):
     score = costs([0, 5]) * per_setting(np.nan, 1)
     table = compare(write_sweep(tmp_path, costs([-50, 5]), score=score, target=90.0)).table
@@ -121,6 +140,7 @@ def test_real_penalties_and_an_outside_solver_are_ranked_by_score(tmp_path):
     for name in ("penalty", "params.penalty"):
         assert compare(results, by=name).table["setting"][0] == "15"
     assert set(compare(results, by="solver").table["setting"]) == {"anneal", "diagonal"}
+    assert set(compare(results, by="schedule").table["setting"]) == {"geometric", "none (diagonal)"}
     assert compare(results, metric="time").table["setting"][0] == table["setting"][0]
     for metric in ("moves", "final"):
         with pytest.raises(InputError, match="only for anneals"):
