@@ -107,8 +107,8 @@ def _matrix_market(text: Text, banner: str) -> Listing:
     text = spaced(text.part(sizes.start()))
     words, body = split_first_line(text)
     if len(words) != 3 - is_dense or words[0] != words[1]:
-        sizes = "n n" if is_dense else "n n entries"
-        raise text.error(f"expected the sizes '{sizes}' of a square matrix. Correct the line.")
+        wanted = "n n" if is_dense else "n n entries"
+        raise text.error(f"expected the sizes '{wanted}' of a square matrix. Correct the line.")
     size = count(text, words[0], "rows", MAX_ROWS if is_dense else MAX_VARIABLES)
     is_half = found[3] == "symmetric"
     if is_dense:

@@ -96,7 +96,7 @@ class Tsp(Problem):
         return min(max(200_000, 4_000 * self.size), 100_000_000)
 
     @property
-    def known_range(self) -> tuple[float, float] | None:
+    def known_range(self) -> tuple[float, float] | None:  # type: ignore[override]
         return self._geometry.surroundings[1].working_range
 
     def precompile(self) -> None:
