@@ -36,13 +36,15 @@ class ByFunction:
 
 
 @dataclass(frozen=True)
-class ByCost:
-    """A judge that takes a variant's solution at its cost in the `original`."""
+class ByOriginal:
+    """A judge that takes a variant's solution at its cost, or its score, in the `original`."""
 
     original: Problem
 
-    def __call__(self, problem: Problem, state: Any) -> float:
+    def __call__(self, problem: Problem, state: Any) -> float | None:
         try:
+            if self.original.has_score:
+                return self.original.score(problem.solution(state))
             return self.original.evaluate(problem.as_start(state))
         except InputError as error:
             raise InputError(

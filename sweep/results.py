@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -191,7 +192,11 @@ class Results:
             self.allow_code(name, run_code)
         params = params or example_params(self.manifest["spec"].get("settings", {}))
         with self.local_copy(f"inputs/{layout.file_stem(name)}") as root:
-            yield load_instance(next(sources(table, root)), params=params)
+            with warnings.catch_warnings(
+                action="ignore", category=UserWarning
+            ):  # the run gave them
+                instance = load_instance(next(sources(table, root)), params=params)
+            yield instance
 
     def allow_code(self, what: str, run_code: bool) -> None:
         if not run_code:

@@ -34,6 +34,16 @@ class Origin(NamedTuple):
     digest: str = ""  # of the code
 
     @property
+    def inputs(self) -> list[Path]:
+        """Its files without libraries' caches, which are read on some runs only."""
+        return [
+            file
+            for file in self.files
+            if file.suffix not in (".nbi", ".nbc")
+            and not any(part[0] == "." for part in file.relative_to(self.files[0].parent).parts)
+        ]
+
+    @property
     def folders(self) -> tuple[str, ...]:
         """The spellings of the folder that the code lies in."""
         spellings = {

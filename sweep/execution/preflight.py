@@ -29,8 +29,7 @@ def preflight(instances: Sequence[Instance], pairs: Iterable[Pair], isolated: bo
     memos: dict[str, Memo] = defaultdict(dict)
     notices = []
     with closing(Child()) as child:
-        for original, setting in itertools.islice(_telling(pairs), _MOST_TRIED):
-            instance = original.variant(setting.params)
+        for instance, setting in itertools.islice(_telling(pairs), _MOST_TRIED):
             if setting.is_foreign or not setting.functions():
                 continue
             is_risky = isolated and instance.problem.runs_user_code
@@ -52,21 +51,33 @@ def preflight(instances: Sequence[Instance], pairs: Iterable[Pair], isolated: bo
 
 
 def _telling(pairs: Iterable[Pair]) -> Iterator[Pair]:
-    """Each way to cool by a user's function once; each function, and params, on a few instances."""
+    """Each way to cool by a user's function once; each function, and params, on a few variants.
+
+    Params that build no problem fail only their own restarts, unless there are no others.
+    """
     seen: set[object] = set()
     tried: dict[object, set[str]] = defaultdict(set)
+    refused: dict[object, str] = {}
     for instance, setting in pairs:
-        is_new = False
-        for part in [*setting.functions(), *(["params"] if setting.params else [])]:
-            if instance.name not in tried[part] and len(tried[part]) < _INSTANCES_TRIED:
-                tried[part].add(instance.name)
-                is_new = True
-        if setting.functions():
-            cooling = (setting.schedule, setting.t0, setting.t_final, setting.acceptance)
-            is_new |= cooling not in seen
-            seen.add(cooling)
-        if is_new:
-            yield instance, setting
+        parts = [*setting.functions(), *(["params"] if setting.params else [])]
+        new = [
+            p for p in parts if instance.name not in tried[p] and len(tried[p]) < _INSTANCES_TRIED
+        ]
+        cooling = (setting.schedule, setting.t0, setting.t_final, setting.acceptance)
+        is_new = new or (setting.functions() and cooling not in seen)
+        if not is_new or (instance.name, setting.params) in refused:
+            continue
+        try:
+            variant = instance.variant(setting.params)
+        except InputError as error:
+            refused[instance.name, setting.params] = str(error)
+            continue
+        seen.add(cooling)
+        for part in new:
+            tried[part].add(instance.name)
+        yield variant, setting
+    if refused and not seen:
+        raise InputError(next(iter(refused.values())))
 
 
 def _has_given_target(instance: Instance) -> bool:

@@ -19,11 +19,11 @@ from solvers.problems.base import SOURCES, Problem, Source
 from solvers.problems.custom.source import CodeSource
 from solvers.readers.solutions import read_solution
 from solvers.readers.targets import read_targets
-from solvers.scores import ByCost, ByFunction, is_judged
+from solvers.scores import ByFunction, ByOriginal, is_judged
 from solvers.setting import Setting
 from solvers.usercode.arguments import Arguments, check_call
 from solvers.usercode.function import UserFunction
-from solvers.usercode.loader import anchored
+from solvers.usercode.loader import Origin, anchored
 from sweep.experiment.instance_files import (
     absolute,
     admitting_guess,
@@ -112,15 +112,27 @@ def _variant(original: Instance, params: Arguments) -> Instance:
         changed = source.with_params(original.borrowed | params)
         with warnings.catch_warnings(action="ignore"):  # the original has given them
             problem = changed.load(base.sense)
-        if changed.origin.digest != source.origin.digest:
-            raise InputError(f"the code of {original.name} was edited while the sweep ran")
+        _check_same_files(original.name, source.origin, changed.origin)
         if problem.sense != base.sense:
             raise InputError(f"params must not change whether {original.name} is minimised")
         problem = problem.having(_start_of(source), base.target, base.tolerance)
         rest = {key: value for key, value in params.items() if key not in changed.taken}
     problem = problem.with_parameters(rest) if rest else problem
-    problem.judge = base.judge or (None if problem.has_score else ByCost(base.without_start()))
+    keeps_its_score = problem.has_score and len(rest) == len(params)
+    problem.judge = base.judge or (None if keeps_its_score else ByOriginal(base.without_start()))
     return Instance(original.name, problem, source, params)
+
+
+def _check_same_files(name: str, original: Origin, variant: Origin) -> None:
+    """A folder copies and watches only the original's files."""
+    usual, read = set(original.inputs), set(variant.inputs)
+    for file in sorted(read - usual | {file for file in usual - read if file.suffix == ".py"}):
+        raise InputError(
+            f"{name} reads {file.name} under some params only, so an edit to that file would go "
+            "unnoticed. Read it under all of them, or give each file a [[problem]] of its own"
+        )
+    if variant.digest != original.digest:
+        raise InputError(f"the code of {name} was edited while the sweep ran")
 
 
 def example_params(settings: Mapping[str, Any]) -> Arguments:
@@ -145,6 +157,7 @@ def load_instances(spec: Spec) -> list[Instance]:
     for (place, _), source in zip(listed, counted_off(named), strict=True):
         with _blaming_table(spec, place), admitting_guess(spec.problem[place], source):
             instance = load_instance(source, targets, params)
+            _check_one_measure(instance)
             if len(named) > 1 and (shelved := shelf.put(instance.problem)):
                 instance = replace(instance, problem=shelved.problem(), shelved=shelved)
             if instances.setdefault(instance.name, instance) is not instance:
@@ -226,13 +239,15 @@ def load_instance(
             problem.judge = ByFunction(function)
             if function.signature:
                 check_call(function.signature, function.name, ("solution",), {})
-    instance = Instance(name, problem, source)
-    if instance.borrowed and not is_judged(problem):
+    return Instance(name, problem, source)
+
+
+def _check_one_measure(instance: Instance) -> None:
+    if instance.borrowed and not is_judged(instance.problem):
         raise InputError(
             "solutions that were found under different params need one measure. Give the "
             f"[[problem]] a score, or a value for {', '.join(instance.borrowed)} in its args"
         )
-    return instance
 
 
 def _start_of(source: Source) -> Any:

@@ -14,6 +14,7 @@ from solvers.engine.fingerprint import digest
 from solvers.errors import InputError
 from solvers.setting import SHARED_KEYS, Setting, check_keys, check_one_budget
 from solvers.usercode.arguments import whole_parameters
+from solvers.usercode.component import Own
 from sweep.experiment.functions import functions_in
 from sweep.experiment.instances import Instance, load_instances
 from sweep.experiment.space import Space
@@ -34,8 +35,19 @@ class Identity(NamedTuple):
 @lru_cache(maxsize=1 << 16)
 def identify(setting: Setting) -> Identity:
     """Name a canonical setting. Keys at their defaults don't count, so new keys keep old ids."""
-    spec = json.dumps(setting.given(), sort_keys=True, separators=(",", ":"))
-    return Identity(digest(spec)[:12], spec)
+    given = setting.given()
+    # A user's 2 is handed over as 2.0 once 2.5 joins its list, and must stay the same setting.
+    own = [key for key in given if key == "params" or isinstance(getattr(setting, key), Own)]
+    named = given | {key: json.loads(_json(given[key]), parse_float=_whole_if_so) for key in own}
+    return Identity(digest(_json(named))[:12], _json(given))
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def _whole_if_so(text: str) -> float:
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 class Plan:

@@ -31,7 +31,7 @@ _IDENTITY = {
     "target": "the target of {} has changed",
     "tolerance": "the tolerance of {} has changed",
     "installed": "the installed code that {} uses has changed",
-    "factory": "the code that builds {} from its params has changed",
+    "factory": "the code or data that builds {} from its params has changed",
 }
 # What an instance's entry means by leaving these out. Any other that it lacks is not known.
 _UNSAID = {"algorithm": 1, "score": None}
@@ -191,7 +191,8 @@ def _describe(instance: Instance, spec: Spec) -> dict[str, Any]:
             [source.object, problem.runs_user_code and vars(problem)]
         )
         if "params" in spec.settings:
-            facts["factory"] = source.origin.digest or content_digest(source.object)
+            files = [file.read_bytes() for file in source.origin.inputs]
+            facts["factory"] = content_digest(files or source.object)
     return facts
 
 

@@ -7,6 +7,7 @@ default, so no figure is flattered by having been the best of several.
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -95,11 +96,11 @@ class Confirmation:
             for instance in self._plan.instances
         ]
         return Recommendation(
-            settings=(winner if winner and self.is_gain else self.default).setting.given(),
+            settings=_used(winner if winner and self.is_gain else self.default),
             improved=self.is_gain,
             objective=self._plan.options.objective,
             default_label=self.default.setting.label(),
-            tuned_settings=winner and winner.setting.given(),
+            tuned_settings=winner and _used(winner),
             tuned_label=winner and winner.setting.label(),
             trial=winner and winner.forms[0].trial,
             gain=self.gain,
@@ -187,3 +188,9 @@ def _figure(runs: np.ndarray, objective: Objective, sign: float) -> Figure:
     values = {"value": value, "cost": spent, "hit": runs["hit"].astype(float)}
     columns, _ = metric_columns(values, pairing, objective.metric)
     return Figure(*(float(columns[name][0]) for name in ("mean", "ci_low", "ci_high")))
+
+
+def _used(candidate: Candidate) -> dict[str, Any]:
+    """Its keys, without those that were drawn but make no difference."""
+    setting = candidate.setting
+    return {key: value for key, value in setting.given().items() if setting.uses(key)}

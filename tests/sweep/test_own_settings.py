@@ -273,3 +273,17 @@ def test_no_function_gets_past_the_record_of_code(spec, tmp_path):
 def test_check_tries_schedules(spec):
     with pytest.raises(InputError, match="must be finite and not negative"):
         sweep.check(spec(schedule=lambda progress, t0, t_final: -t0))
+
+
+def test_a_finer_grid_keeps_the_rows_of_whole_values(spec, tmp_path):
+    for power in ([1, 2], [1, 1.5, 2], {"low": 1, "high": 2, "count": 5}):
+        results = run(spec(schedule={"object": "mine.py:cosine", "power": power}), tmp_path / "out")
+    assert results.runs.groupby("power").size().tolist() == [4] * 5
+    assert len(sweep.compare(results).table) == 5
+
+
+def test_a_tuned_solver_comes_without_annealing_s_keys(spec, tmp_path):
+    solver = {"object": "mine.py:sample", "tries": [20, 30]}
+    tables = spec(steps=1, solver=solver, t0=[5, 10]) | {"tune": {"trials": 4}}
+    tuned = sweep.tune(tables, tmp_path / "out", workers=0, progress=False)
+    assert set(tuned.recommendation.tuned_settings) == {"solver", "steps"}

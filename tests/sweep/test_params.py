@@ -6,6 +6,7 @@ import json
 import weakref
 from pathlib import Path
 
+import dimod
 import numpy as np
 import pytest
 
@@ -228,6 +229,44 @@ def test_replay_builds_what_was_given_in_python_as_the_sweep_did(tmp_path):
         assert sweep.replay(results, setting=setting, problem=Digits).matches
     high = results.runs.high[results.runs.score.idxmin()]
     assert sweep.replay(results, problem=Digits(int(high))).matches
+
+
+def test_a_first_value_that_builds_nothing_fails_only_its_own_restarts(spec, tmp_path):
+    runs = run(spec("needy", [13, 30], args=[None, 50.0]), tmp_path / "out").runs
+    assert runs.groupby("penalty").status.first().tolist() == ["error", "ok"]
+    with pytest.raises(InputError, match="unlucky"):
+        run(spec("needy", 13, args=[None, 50.0]), tmp_path / "none")
+
+
+def test_data_that_params_choose_are_never_edited_unnoticed(spec, tmp_path):
+    reader = (
+        "def reader(penalty='a'):\n    read = lambda n: float(open(__file__[:-8] + n).read())\n"
+    )
+    for name in "ab":
+        (tmp_path / name).write_text("30")
+    (tmp_path / "model.py").write_text(f"{MODEL}{reader}    return Plain(read(penalty))")
+    runs = run(spec("reader", ["a", "b"]), tmp_path / "some").runs
+    assert "reads b under some params only" in runs.error[runs.penalty == "b"].iloc[0]
+
+    both = "    return Plain({n: read(n) for n in 'ab'}[penalty])"
+    (tmp_path / "model.py").write_text(MODEL + reader + both)
+    assert set(run(spec("reader", ["a", "b"]), tmp_path / "out").runs.status) == {"ok"}
+    (tmp_path / "b").write_text("40")
+    with pytest.raises(InputError, match="code or data that builds items"):
+        run(spec("reader", ["a", "b"]), tmp_path / "out")
+
+
+def test_a_constrained_model_that_params_relax_is_judged_by_the_original(tmp_path):
+    def choose(count=4):
+        model = dimod.ConstrainedQuadraticModel()
+        items = list(dimod.Binaries(range(10)))
+        model.set_objective(sum(price * item for price, item in zip(PRICES, items, strict=True)))
+        model.add_constraint(sum(items) == count)
+        return model
+
+    settings = {"steps": 3000, "params": {"count": [1, 4]}}
+    runs = run({"problem": choose, "settings": settings, "restarts": 8}, tmp_path).runs
+    assert runs.groupby("count").feasible.mean().tolist() == [0, 1] and runs.score.min() == OPTIMUM
 
 
 @pytest.mark.slow
