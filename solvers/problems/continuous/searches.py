@@ -4,6 +4,7 @@ Each is a small kernel of its own, which compiles far sooner than the annealing 
 """
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -114,10 +115,8 @@ class Searches:
                 keywords[name] = lambda *at, of=derivative: of(*at, *args)
         if str(keywords.get("method", "L-BFGS-B")).lower() in _BOUNDED_METHODS:
             keywords.setdefault("bounds", optimize.Bounds(low, high))
-        try:
+        with suppress(_ClosedError):
             self.polish.gradients += optimize.minimize(value, first, **keywords).get("njev", 0)
-        except _ClosedError:
-            return best
         return best
 
     def is_separable(self, at: Found) -> bool:
