@@ -104,7 +104,7 @@ class OwnSchedule(Own, Schedule):
         progress = k / ramp.drops
         hint = "progress is an array, so use NumPy: np.cos for math.cos, and np.where for if"
         with self.blamed(hint), np.errstate(all="ignore"):
-            given = np.asarray(self.function(progress.copy(), *ramp[:2], **self.arguments))
+            given = np.asarray(self.function(progress.copy(), *ramp[:2], **self.keywords()))
         if given.dtype.kind not in "iuf" or given.shape not in ((), k.shape):
             raise OwnCodeError(
                 f"{self} must return a temperature for each of the {len(k):,} values of progress, "

@@ -14,8 +14,8 @@ from solvers.engine.rng import restart_seeds
 from solvers.outside import run_outside
 from solvers.problems.base import Executor, Problem, directly
 from solvers.resolved import Resolved, resolve
-from solvers.restarts import Runs, batch_key, run
-from solvers.scores import is_judged, scored
+from solvers.restarts import Runs, batch_key
+from solvers.scores import is_judged, run_to_hits, scored
 from solvers.setting import Setting
 from solvers.temperatures.pilot import Memo
 from sweep.execution.isolation import child_for
@@ -117,7 +117,9 @@ class _Work:
         setting = cells[0].setting
         # What a clock allows must not depend on how the restarts happen to be packed.
         is_timed = setting.duration or setting.max_seconds
-        solve = partial(run, width=lanes_for(setting, self.problem.lanes) if is_timed else None)
+        solve = partial(
+            run_to_hits, width=lanes_for(setting, self.problem.lanes) if is_timed else None
+        )
         try:
             self._solve(cells, settings, solve, settings, which, seeds, traced, points, keep_all)
         except (Exception, SystemExit) as error:

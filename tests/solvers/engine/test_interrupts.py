@@ -93,6 +93,6 @@ def test_a_long_compile_says_so_on_a_terminal(monkeypatch, capsys, is_terminal):
 
 @pytest.mark.slow
 def test_real_signals_end_every_kind_of_call_cleanly():
-    command = [sys.executable, "benchmarks/interrupts.py", "60"]
+    command = [sys.executable, "-m", "benchmarks.ctrl_c", "60"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=True)
     assert "KeyboardInterrupt" in done.stdout and "FAULT" not in done.stdout and not done.stderr

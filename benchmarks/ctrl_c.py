@@ -1,6 +1,6 @@
 """Sends Ctrl-C at random moments to every kind of problem, through anneal, minimize and solve.
 
-python benchmarks/interrupts.py [SIGNALS]. With an empty NUMBA_CACHE_DIR, many land in compiling.
+The argument is the number of signals. With an empty NUMBA_CACHE_DIR, many land in compiling.
 """
 
 import itertools
@@ -14,7 +14,6 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -22,8 +21,6 @@ import numpy as np
 import psutil
 
 import solvers
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.solvers.golden.cases import ENGINES, bowl
 
 
