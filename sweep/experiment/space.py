@@ -165,6 +165,11 @@ class Space:
         return _values(self._tree if key is None else self._tree[key])
 
     @property
+    def is_grid(self) -> bool:
+        """Whether every range has a count."""
+        return all(isinstance(one, Choice) or one.count for one in self.dimensions.values())
+
+    @property
     def is_conditional(self) -> bool:
         choices = (one for one in self.dimensions.values() if isinstance(one, Choice))
         return any(any(_dimensions(choice.options)) for choice in choices)

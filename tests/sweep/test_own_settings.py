@@ -273,6 +273,10 @@ def test_no_function_gets_past_the_record_of_code(spec, tmp_path):
 def test_check_tries_schedules(spec):
     with pytest.raises(InputError, match="must be finite and not negative"):
         sweep.check(spec(schedule=lambda progress, t0, t_final: -t0))
+    searched = {"object": "mine.py:quantile", "q": {"low": 0.1, "high": 0.9}}
+    assert sweep.check(spec(t0=searched)) == {"plant": []}
+    with pytest.raises(InputError, match=r"quantile.* raised ValueError"):
+        sweep.check(spec(t0=searched | {"q": {"low": 2, "high": 3}}))
 
 
 def test_a_finer_grid_keeps_the_rows_of_whole_values(spec, tmp_path):

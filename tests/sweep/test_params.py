@@ -269,6 +269,24 @@ def test_a_constrained_model_that_params_relax_is_judged_by_the_original(tmp_pat
     assert runs.groupby("count").feasible.mean().tolist() == [0, 1] and runs.score.min() == OPTIMUM
 
 
+def test_only_a_score_at_the_target_ends_a_restart(tmp_path):
+    def score(x):
+        return sum(x) + 1000 * (x[0] % 2)
+
+    tables = digits({"steps": 300, "stop_at_target": [False, True]}, score=score, target=15)
+    results = run(tables, tmp_path)
+    whole, stopping = (
+        rows.set_index("restart") for _, rows in results.runs.groupby("stop_at_target")
+    )
+    stopped = stopping.stop_reason == "target"
+    assert 0 < stopped.sum() < 8 and (stopping.score[stopped] <= 15).all()
+    assert stopping.best[~stopped].tolist() == whole.best[~stopped].tolist()
+    traces = results.traces.merge(results.runs, on=["setting_id", "restart"])
+    assert traces.groupby(["setting_id", "restart"]).step.is_monotonic_increasing.all()
+    setting = stopping.setting_id.iloc[0]
+    assert all(sweep.replay(results, None, setting, r, problem=Digits).matches for r in range(8))
+
+
 @pytest.mark.slow
 def test_the_tuned_penalty_is_as_good_as_the_best_of_a_fine_grid(tmp_path):
     spec = Path(__file__).parents[2] / "examples/assignment/sweep.toml"
