@@ -122,7 +122,9 @@ def _find(
     """The function that a stored row names."""
     stored = results.manifest.get("functions", {})
     name = next((name for name in stored if stored[name]["object"] == reference), reference)
-    for function in map(UserFunction, given):
+    for function in map(
+        UserFunction, [*given, *(one.func for one in given if type(one) is partial)]
+    ):
         if function.digest == stored.get(name, {}).get("hash"):
             return function.renamed(name)
     if reference.endswith(GIVEN_IN_PYTHON):

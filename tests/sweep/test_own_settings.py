@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -291,3 +292,14 @@ def test_a_tuned_solver_comes_without_annealing_s_keys(spec, tmp_path):
     tables = spec(steps=1, solver=solver, t0=[5, 10]) | {"tune": {"trials": 4}}
     tuned = sweep.tune(tables, tmp_path / "out", workers=0, progress=False)
     assert set(tuned.recommendation.tuned_settings) == {"solver", "steps"}
+
+
+def test_partials_are_told_apart_by_their_keywords(spec, tmp_path):
+    def ramp(progress, t0, t_final, power):
+        return t0 * (1 - progress) ** power
+
+    schedules = [partial(ramp, power=power) for power in (1, 2)]
+    results = run(spec(schedule=schedules), tmp_path / "out")
+    labels = {label.split()[0] for label in results.runs.setting}
+    assert labels == {"ramp(power=1)", "ramp(power=2)"}
+    assert sweep.replay(results, functions=schedules).matches
