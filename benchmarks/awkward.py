@@ -30,7 +30,7 @@ def row(family, seed):
 
 
 if __name__ == "__main__":
-    seeds = range(1, 1 + int(sys.argv[1]) if sys.argv[1:] else 2)
+    seeds = range(10, 10 + (int(sys.argv[1]) if sys.argv[1:] else 1))
     print_table(
         ["Family", "Kept aside", "Variables", "Our mean", "dwave-samplers'", "Our lead"],
         (row(family, seed) for family in DESIGNED_ON + KEPT_ASIDE for seed in seeds),
