@@ -97,7 +97,7 @@ def weak_spins(rng):
     return model
 
 
-# These were not looked at until the rule was fixed.
+# The constants of `auto` were fitted to the families above, and not to those below.
 
 
 def assignment(rng, size=14):

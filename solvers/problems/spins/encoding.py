@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from solvers.readers.quadratic import Terms
 _FINEST_FRACTION = 10**6
 #: An inequality whose weights have no common unit is rounded to this many parts of the largest.
 _PARTS = 4096
+#: A constraint is light if one of its bits weighs this many times as much in another.
+_LIGHT = 3
 
 
 class Encoding:
@@ -40,23 +43,20 @@ class Encoding:
         breaches = dimod.BinaryQuadraticModel("BINARY")
         breaches.add_linear_from((label, 0) for label in self.labels)
         self._slacks = []
-        rows, limits = program.rows @ self._spread, program.limits - program.rows @ program.lows
-        rows.sort_indices()
-        for number, (first, end) in enumerate(zip(rows.indptr, rows.indptr[1:], strict=False)):
-            places, is_equality = rows.indices[first:end], program.is_equality[number]
-            row, limit = _in_whole_numbers(rows.data[first:end], limits[number], is_equality)
-            least, most = row[row < 0].sum(), row[row > 0].sum()
-            if limit < least - 1e-9 or (is_equality and limit > most + 1e-9):
-                raise InputError(f"no values can meet the constraint {program.names[number]!r}")
-            terms = [
-                (self.labels[place], weight) for place, weight in zip(places, row, strict=True)
-            ]
-            if is_equality:
-                breaches.add_linear_equality_constraint(terms, 1, -limit)
-            elif limit < most:
-                slack = breaches.add_linear_inequality_constraint(
-                    terms, 1, f"of_{number}", ub=int(limit)
-                )
+        rows = _whole_rows(program, self._spread)
+        heaviest = np.zeros(len(steps))
+        for places, row, _ in rows:
+            heaviest[places] = np.maximum(heaviest[places], np.abs(row))
+        for number, (places, row, limit) in enumerate(rows):
+            # Unless scaled up, a light constraint is felt only once heavy ones have frozen its bits
+            lightness = float((heaviest[places] / np.maximum(np.abs(row), 1)).max(initial=0))
+            weight = round(lightness**2) if lightness >= _LIGHT else 1
+            terms = [(self.labels[place], size) for place, size in zip(places, row, strict=True)]
+            if program.is_equality[number]:
+                breaches.add_linear_equality_constraint(terms, weight, -limit)
+            elif limit < row[row > 0].sum():
+                name, most = f"of_{number}", int(limit)
+                slack = breaches.add_linear_inequality_constraint(terms, weight, name, ub=most)
                 counts.append(list(slack))
                 self._slacks.append((places, row, limit))
         self._weights = [[int(weight) for _, weight in count] for count in counts]
@@ -111,6 +111,21 @@ def _written(counts: list[float], weights: list[list[int]]) -> list[int]:
             last = count >= 1 << powers
             bits += [count - last * sizes[-1] >> power & 1 for power in range(powers)] + [last]
     return bits
+
+
+def _whole_rows(program: Program, spread: Any) -> list[tuple[np.ndarray, np.ndarray, float]]:
+    """For each constraint: its bits, their weights, and the limit of their sum."""
+    matrix, limits = program.rows @ spread, program.limits - program.rows @ program.lows
+    matrix.sort_indices()
+    rows = []
+    for number, (first, end) in enumerate(pairwise(matrix.indptr)):
+        is_equality = program.is_equality[number]
+        row, limit = _in_whole_numbers(matrix.data[first:end], limits[number], is_equality)
+        least, most = row[row < 0].sum(), row[row > 0].sum()
+        if limit < least - 1e-9 or (is_equality and limit > most + 1e-9):
+            raise InputError(f"no values can meet the constraint {program.names[number]!r}")
+        rows.append((matrix.indices[first:end], row, limit))
+    return rows
 
 
 def _in_whole_numbers(row: np.ndarray, limit: float, is_equality: bool) -> tuple[np.ndarray, float]:

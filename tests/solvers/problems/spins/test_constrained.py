@@ -100,6 +100,18 @@ def test_weights_without_a_common_unit_never_let_an_excess_pass():
             assert problem.evaluate(sample) == pytest.approx(objective, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        dimod.generators.random_bin_packing(15, seed=2),
+        dimod.generators.random_multi_knapsack(30, 4, seed=2),
+    ],
+)
+def test_light_constraints_hold_beside_heavy_ones(model):
+    solutions = anneal(model, restarts=8).solutions
+    assert sum(map(model.check_feasible, solutions)) >= 5
+
+
 def test_the_order_of_variables_and_constraints_changes_nothing():
     one, other = (Constrained(mixed_model(1, backwards=flag)) for flag in (False, True))
     assert one.digest() == other.digest()
