@@ -48,7 +48,7 @@ def model_of(name):
     if file.suffix == ".tsp":
         return str(file), record
     terms = read_gset(file)
-    return symmetric(terms.size, terms.rows, terms.columns, terms.weights), record
+    return symmetric(terms.size, terms.rows, terms.columns, terms.values), record
 
 
 def dwave_annealer(problem, seconds, reads, seed):

@@ -13,8 +13,7 @@ from solvers.engine.interrupts import SignalGuard
 from solvers.engine.records import CALLED_OFF, RUNNING
 from solvers.engine.rng import restart_seeds
 from solvers.resolved import resolve, timed
-from solvers.restarts import run
-from solvers.scores import scored
+from solvers.scores import run_to_hits, scored
 
 __all__ = ["Result", "anneal"]
 
@@ -85,7 +84,7 @@ def anneal(
         for notice in resolved.notices:
             warnings.warn(notice, stacklevel=2)
         seeds = restart_seeds(options.seed, np.arange(count))
-        runs = run(
+        runs = run_to_hits(
             instance,
             [timed(resolved, max_seconds=allowed) if allowed else resolved],
             np.zeros(count, int),

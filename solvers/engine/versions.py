@@ -20,6 +20,8 @@ def versioned(value: Any) -> Any:
     Every version of a class is then a type of its own to numba, and one that a later process
     finds by name, even if the class itself lives in a script or a notebook.
     """
+    if not isinstance(value, tuple):
+        return value
     if type(value) is tuple:
         return tuple(map(versioned, value))
     if not (is_record(type(value)) and (is_marked(value) or is_own(type(value)))):
