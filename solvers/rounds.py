@@ -20,7 +20,7 @@ from solvers.scores import is_judged, scored
 _TRIAL_SHARE, _LONGEST_TRIAL_SHARE = 0.02, 0.06
 # For each spin: some dozens of sweeps, which is also about what it takes to merge a group.
 _GROUP_TRIAL_SECONDS = 2e-6
-_SECONDS_TO_END_A_FORK = 0.005
+_SECONDS_TO_END_A_FORK, _PYTHON_SHARE = 0.005, 0.3
 _MOST_ROUNDS, _SHORTEST_ROUND = 100, 0.02
 # A restart gains little from more moves than so many times the square of the problem's size.
 _AMPLE = 500
@@ -73,17 +73,20 @@ class Rounds:
         annealing = min(1.0, columns["seconds"].sum() / (took.cpu + took.commands + 1e-9))
         self._trial_seconds = took.wall
         self._overhead = took.wall * (1 - annealing)
+        last_merge = self._overhead * (self._workers + 4) / self._width * bool(self.trial.merged)
         moves = max(1, columns["steps_done"].max()) * left() / (took.wall * annealing + 1e-9)
         is_short = moves < _FEWEST_SWEEPS * problem.size**2
         if is_short and self._width > 1 and not self._merging_pays():
             self._width, self._overhead = 1, self._overhead / self._width
             self._prepare()
+        if not problem.runs_user_code:  # threads take turns at the part of it that is Python
+            crowded = self._overhead * (1 + _PYTHON_SHARE * (self._workers - 1))
+            self._overhead = max(self._overhead, min(crowded, left() / 10))
         # Time beyond what one restart can use goes mostly into more of them, partly into longer.
         spare = moves / max(_AMPLE * problem.size**2, problem.default_steps)
         count = min(max(1.0, spare) ** (2 / 3), _MOST_ROUNDS)
         self._length = max(left() / count, _SHORTEST_ROUND, 20 * self._overhead)
         self._negligible = _NEGLIGIBLE_SHARE * left() + 2 * self._overhead
-        last_merge = self._overhead * self._workers / self._width if self.trial.merged else 0.0
         ending = _SECONDS_TO_END_A_FORK * (problem.runs_user_code and self._workers > 1)
         self._deadline = time.monotonic() + left() - last_merge - ending
 
