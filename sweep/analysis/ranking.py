@@ -35,6 +35,8 @@ class Ranking:
     columns: Columns
     cells: np.ndarray
     behind_unit: Literal["metric", "ratio", "sigma"]
+    is_final: bool = False
+    """Whether it is a tuning's, whose first two rows are the final and the rest lost a playoff."""
     shared: tuple[str, ...] = ()
     """The `key=value` that every label has, for whoever writes the labels to fill in."""
 
@@ -60,7 +62,9 @@ class Ranking:
     @cached_property
     def by_verdict(self) -> "Ranking":
         """The same with the tied before the worse. An erratic setting is tied at a worse mean."""
-        return self.take(np.argsort(self.columns["verdict"] == "worse", kind="stable"))
+        is_last = self.columns["verdict"] == "worse"
+        is_last[: 2 * self.is_final] = False
+        return self.take(np.argsort(is_last, kind="stable"))
 
     def take(self, places: np.ndarray) -> "Ranking":
         columns = {name: column[places] for name, column in self.columns.items()}

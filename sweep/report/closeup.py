@@ -10,11 +10,11 @@ import numpy as np
 
 from sweep.analysis.statistics import partition
 from sweep.analysis.traces import Traces
-from sweep.report import curves, drawings, outcomes
+from sweep.report import curves, drawings, result_figures
 from sweep.report.chart import Chart
 from sweep.report.content import Content, tolerating
 from sweep.report.featured import Featured
-from sweep.report.scaling_figures import time_to_solution
+from sweep.report.scaling_figures import instance_times
 from sweep.report.shortfall import Shortfall
 from sweep.verdict.comparison import Comparison
 
@@ -119,9 +119,9 @@ def _outcome_charts(lineup: Lineup, featured: list[Featured]) -> dict[str, Chart
     scores, sign = values["score"], sample.signs[code]
     shortfall = Shortfall.of(scores, sign, sample.targets[code])
     charts = {
-        "distributions": outcomes.distributions(featured, shortfall),
-        "hits": outcomes.hits(featured),
-        "restarts": outcomes.long_or_short(featured, shortfall),
+        "distributions": result_figures.distributions(featured, shortfall),
+        "hits": result_figures.hits(featured),
+        "restarts": result_figures.long_or_short(featured, shortfall),
     }
     if traced := [(setting, setting.curves) for setting in featured if setting.curves is not None]:
         note = ""
@@ -151,7 +151,7 @@ def closeup(lineup: Lineup, codes: list[int], traces: Traces) -> Closeup:
         found_by = f"setting {best['setting_id']}" if code is None else content.full_label(code)
         with tolerating("The best solution is not drawn", content.results, faults):
             drawn["solution"] = drawings.solution(content.results, best, found_by)
-    drawn["tts"] = time_to_solution(content, name)
+    drawn["tts"] = instance_times(content, name)
     # Labels leave out the budget only where there is one.
     whole = content.subject(lineup.alone.rankings[0]) if content.has_one_budget else name
     charts = {

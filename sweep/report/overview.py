@@ -45,7 +45,7 @@ def outcome(ranking: Ranking, record: dict[str, Any]) -> str:
 def intervals(content: Content, ranking: Ranking) -> Chart:
     """Draw how far the leading settings are behind the first, which the verdicts rest on."""
     ranking, is_ratio = ranking.by_verdict, ranking.behind_unit == "ratio"
-    if is_final := ranking.behind_unit == "sigma":  # the rest lost a tuning's playoff
+    if is_final := ranking.is_final:
         ranking = ranking.take(np.arange(min(len(ranking), 2)))
     records = content.comparison.records(ranking, MOST_ROWS)
     ends = np.array([ranking.columns[f"behind{end}"][:MOST_ROWS] for end in ("", "_low", "_high")])

@@ -138,7 +138,7 @@ def _per_setting(
     return [(name, _pen(content, both[0]), *both) for name, both in parts.items()], some
 
 
-def time_to_solution(content: Content, instance: str) -> Chart | None:
+def instance_times(content: Content, instance: str) -> Chart | None:
     """Draw each setting's time to solution on an instance against its budget."""
     if (scaling := content.scaling) is None:
         return None

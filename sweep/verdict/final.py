@@ -57,4 +57,5 @@ def final_ranking(sample: Sample, metric: Metric, recommendation: Recommendation
         everyone,
         columns=columns | dict(zip(("behind", "behind_low", "behind_high"), behind, strict=True)),
         behind_unit="ratio" if metric.kind == "effort" else "sigma",
+        is_final=True,
     )

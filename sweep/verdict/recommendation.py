@@ -93,8 +93,12 @@ class Recommendation(Model):
             value, low, high = (number(math.exp(min(x, 700))) for x in self.gain)
             size = f"reaches the target {value} times as fast"
         else:
-            value, low, high = (f"{x:+.2f}" for x in self.gain)
-            size = f"leads by {value} standard deviations of a restart"
+            lead, lowest, highest = self.gain
+            verb, ends = (
+                ("leads", self.gain) if lead >= 0 else ("trails", (-lead, -highest, -lowest))
+            )
+            value, low, high = (f"{x:+.2f}" for x in ends)
+            size = f"{verb} by {value} standard deviations of a restart"
         if self.gain.low > 0 and not self.improved:
             return (
                 f"Tuning did not beat the default {where}: most restarts of its best setting "

@@ -101,6 +101,7 @@ def test_the_live_pages_follow_a_sweep_to_its_end(visit, site, publish):
     assert page.input_value("#instance") == "i1"
 
 
+@pytest.mark.slow
 def test_an_update_keeps_the_place_zoom_focus_and_colours(visit, site, publish):
     costs = COSTS[:14, :1].copy()
     costs[13] -= 60  # the last to arrive takes the lead

@@ -33,7 +33,7 @@ def open_report(visit, tmp_path):
     return lambda results, **how: visit(report(results, tmp_path / "r.html").as_uri(), **how)
 
 
-@pytest.mark.parametrize("width", [1280, 390])
+@pytest.mark.parametrize("width", [1280, pytest.param(390, marks=pytest.mark.slow)])
 def test_the_report_draws_offline_and_names_stay_text(visit, url, results, hostile_names, width):
     page = visit(url, width)
     assert page.inner_text("#sentence") == sweep.compare(results).sentence
@@ -144,6 +144,7 @@ def test_500_settings_are_all_held_and_their_labels_stay_text(open_report, tmp_p
     assert page.locator(".listing tbody tr:visible").count() == 1
 
 
+@pytest.mark.slow
 def test_a_few_failures_are_shown_with_their_message_and_place(open_report):
     page = open_report(STORED / "format1-grid")
     assert page.inner_text("#progress .badge") == "finished"

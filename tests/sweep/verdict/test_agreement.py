@@ -113,7 +113,10 @@ def test_every_view_of_a_tuning_agrees(tmp_path, study):
     first, second, *_ = comparison.records(ranking)
     pair = [advice.default_label, advice.tuned_label][:: -1 if advice.improved else 1]
     assert [first["setting"], second["setting"]] == pair and first["verdict"] == "best"
-    assert comparison.text_tables(None)[0].rows[0][1] == short_label(pair[0], ranking)
+    shown = comparison.text_tables(None)[0].columns["setting"]
+    assert shown[:2] == [short_label(label, ranking) for label in pair]
+    drawn = sweep.figures(tmp_path, only="ranking")["ranking"].layout.annotations
+    assert [row.name for row in drawn] == [first["setting_id"], second["setting_id"]]
     assert (second["verdict"] == "worse") == (advice.improved or advice.gain.high < 0)
     assert comparison.sentence == advice.sentence
     if len(advice.judges) == 1:
