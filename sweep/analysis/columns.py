@@ -1,5 +1,7 @@
 """Arrow columns as NumPy arrays."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 
@@ -43,3 +45,12 @@ def texts_at(table: pa.Table, name: str, rows: np.ndarray) -> np.ndarray:
     values = np.array([*column.dictionary.to_pylist(), None], dtype=object)
     position = column.indices.to_numpy(zero_copy_only=False)[rows]
     return values[np.nan_to_num(position, nan=-1).astype(np.intp)]
+
+
+def alike_in(parameters: list[str], keys: tuple[str, ...]) -> np.ndarray:
+    """Give one code to the texts of the column `parameters` that agree in some keys."""
+    choices = [
+        str([item for item in json.loads(text).items() if item[0].partition(".")[0] in keys])
+        for text in parameters
+    ]
+    return np.unique(choices, return_inverse=True)[1]

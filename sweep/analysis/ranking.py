@@ -117,12 +117,11 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
         verdict[best] = "best"
     lead = (means - means[best]).mean(axis=1).clip(0)
     # Without any result there is no distance, only the cost that stands in for a loss.
-    if (is_lost := (usable == 0) & np.isnan(own["mean"])).any():
-        found, lead = (np.where(is_lost, np.nan, part) for part in (found, lead))
+    *distances, lead = np.where((usable == 0) & np.isnan(own["mean"]), np.nan, [*found, lead])
     pooled = np.sqrt((spreads**2 + spreads[best] ** 2) / 2).mean(axis=1)
 
     columns = {"code": code, "verdict": verdict} | own
-    columns |= dict(zip(("behind", "behind_low", "behind_high"), found, strict=True))
+    columns |= dict(zip(("behind", "behind_low", "behind_high"), distances, strict=True))
     columns["effect"] = np.where(lead == 0, 0.0, divide(lead, pooled))
     columns |= _counts(sample, rows, pairing) | {"usable": usable}
     columns |= detail_columns(rows, pairing, has_targets=not np.isnan(targets).any())

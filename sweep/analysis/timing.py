@@ -4,10 +4,9 @@ A clock is read once for a whole group of lanes, and a machine's speed drifts fr
 the next. Neither shows in the scatter of a setting's restarts, so both are dealt with here.
 """
 
-import json
-
 import numpy as np
 
+from sweep.analysis.columns import alike_in
 from sweep.analysis.elimination import Luck
 from sweep.analysis.statistics import Pairing, divide, partition, renumbered
 
@@ -30,15 +29,6 @@ def shared_timings(seconds: np.ndarray, instance: np.ndarray) -> np.ndarray:
     return np.where(has_lanes[instance], counts, 1.0)
 
 
-def _kernels(parameters: list[str]) -> np.ndarray:
-    """Give one code to the parameters under which a move is the same work."""
-    choices = [
-        str([item for item in json.loads(text).items() if item[0].startswith(_CHANGING_THE_CODE)])
-        for text in parameters
-    ]
-    return np.unique(choices, return_inverse=True)[1]
-
-
 def priced(
     values: dict[str, np.ndarray],
     setting: np.ndarray,
@@ -57,7 +47,7 @@ def priced(
     if not (lanes > 1).any():
         return seconds, is_priced
     annealed = np.flatnonzero(~np.isnan(moves + seconds))
-    kernel = _kernels(parameters)[values["parameters"]]
+    kernel = alike_in(parameters, _CHANGING_THE_CODE)[values["parameters"]]
     alike = renumbered(budget * (kernel.max() + 1) + kernel)[1]
     for part in partition(instance[annealed]):
         rows = annealed[part]

@@ -1,13 +1,15 @@
 """The close look at one instance: which settings it holds, and their figures."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from sweep.analysis.columns import alike_in
+from sweep.analysis.sample import Sample
 from sweep.analysis.statistics import partition
 from sweep.analysis.traces import Traces
 from sweep.report import curves, drawings, result_figures
@@ -113,6 +115,23 @@ def _featured(lineup: Lineup, codes: list[int], traces: Traces) -> dict[int, Fea
     }
 
 
+def _cost_scale(sample: Sample, sign: float) -> tuple[Shortfall, str, Callable[[Featured], float]]:
+    """Return the scale of the annealed costs, a note on it, and where each setting's begin.
+
+    Costs under other params, such as another penalty, have another offset.
+    """
+    values, sort = sample.rows.values, alike_in(sample.parameters, ("params",))
+    best, group = values["best"], sort[values["parameters"]]
+    note = " This is the cost that each setting anneals, not the score."
+    if not np.ptp(group):
+        return Shortfall.of(best, sign, np.nan), note, lambda _: 0.0
+
+    def origin(setting: Featured) -> float:
+        return sign * np.min(sign * best[group == sort[setting.runs.values["parameters"][0]]])
+
+    return Shortfall(sign, 0.0, "best found with the same params", False), note, origin
+
+
 def _outcome_charts(lineup: Lineup, featured: list[Featured]) -> dict[str, Chart | None]:
     sample, name = lineup.alone.sample, lineup.instance
     values, code = sample.rows.values, sample.instances.index(name)
@@ -124,12 +143,9 @@ def _outcome_charts(lineup: Lineup, featured: list[Featured]) -> dict[str, Chart
         "restarts": result_figures.long_or_short(featured, shortfall),
     }
     if traced := [(setting, setting.curves) for setting in featured if setting.curves is not None]:
-        note = ""
-        if sample.is_scored:
-            shortfall = Shortfall.of(values["best"], sign, np.nan)
-            note = " This is the cost that each setting anneals, not the score."
         outside = [setting for setting in featured if not setting.counts_moves]
-        charts["convergence"] = curves.convergence(traced, outside, shortfall, note)
+        scale = _cost_scale(sample, sign) if sample.is_scored else (shortfall, "", lambda _: 0.0)
+        charts["convergence"] = curves.convergence(traced, outside, *scale)
         charts["temperature"] = curves.temperature(traced)
         charts["acceptance"] = curves.acceptance(traced)
     return charts

@@ -1,5 +1,6 @@
 """Figures of what happened during the runs on one instance."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,24 @@ def _steps(curves: dict[str, np.ndarray]) -> np.ndarray:
     return np.fmax.reduce(curves["step"], axis=0)
 
 
-def convergence(traced: Traced, outside: list[Featured], shortfall: Shortfall, note: str) -> Chart:
-    """Draw the anneals' curves, and where the solvers that have none ended."""
+def convergence(
+    traced: Traced,
+    outside: list[Featured],
+    shortfall: Shortfall,
+    note: str,
+    origin: Callable[[Featured], float],
+) -> Chart:
+    """Draw the anneals' curves, and where the solvers that have none ended.
+
+    A setting's costs are counted from its `origin`.
+    """
     bands = []
-    for _, curves in traced:
+    for setting, curves in traced:
         # A run that stopped keeps its best; one that has no feasible state yet is not drawn.
-        distance = np.fmin.accumulate(shortfall(curves["best"]), axis=1)
+        distance = np.fmin.accumulate(shortfall(curves["best"] - origin(setting)), axis=1)
         distance[~np.isfinite(distance)] = np.nan
         bands.append(np.quantile(distance, [0.25, 0.5, 0.75], axis=0))
-    levels = np.array([np.median(shortfall(setting.runs.values["best"])) for setting in outside])
+    levels = np.array([np.median(shortfall(s.runs.values["best"] - origin(s))) for s in outside])
     axis, floor = shortfall.axis(np.concatenate([levels, *(band.ravel() for band in bands)]))
     areas, lines = [], []
     for (setting, curves), band in zip(traced, bands, strict=True):

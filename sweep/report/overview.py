@@ -97,7 +97,7 @@ def intervals(content: Content, ranking: Ranking) -> Chart:
         axis = metric_axis(ranking, f"behind the leader in {title}")
     labels = {
         record["setting_id"]: short_label(record["setting"], ranking)
-        + (f" ({percent(share, 2)} feasible)" if (share := record.get("feasible") or 1) < 1 else "")
+        + (f" ({percent(share, 2)} feasible)" if (share := record.get("feasible", 1)) < 1 else "")
         for record in records
     }
     level = {"type": "line", "x0": ranking.level, "x1": ranking.level, "y0": 0, "y1": 1}

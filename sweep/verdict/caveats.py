@@ -133,7 +133,8 @@ def _metric_notes(sample: Sample, ranking: Ranking) -> Iterator[str]:
         yield "Instances add up by the geometric mean, so each weighs the same."
         if unsolved := int(np.isinf(ranking.cells).all(axis=0).sum()):
             yield f"Instances that no setting solved, which have no say: {unsolved:,}."
-    if several and (metric.in_problem_units or (metric.name == "gap" and has_uneven_gaps(sample))):
+    is_uneven = metric.name == "gap" and (has_uneven_gaps(sample) or not ranking.relative_gaps)
+    if several and (metric.in_problem_units or is_uneven):
         yield "Instances whose results spread widely weigh most here; by metric 'rank' none does."
 
 

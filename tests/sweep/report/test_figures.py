@@ -41,6 +41,16 @@ def test_failed_restarts_are_misses_in_the_figure_too(tmp_path):
     assert sweep.figures(tmp_path)["hits/i0"].data[0].y[-1] == 0.75
 
 
+def test_a_penalty_that_lowers_every_cost_does_not_seem_to_converge_better(tmp_path):
+    energies = np.array([[[100.0, 102, 104]], [[10.0, 13, 16]]])
+    specs = [{"params": {"penalty": penalty}} for penalty in (1, 9)]
+    write_sweep(tmp_path, energies, specs=specs, score=5.0, traced=3)
+    lines = sweep.figures(tmp_path)["convergence/i0"].data
+    assert {line.name: line.y[-1] for line in lines if line.showlegend} == pytest.approx(
+        {"s0": 2, "s1": 3}
+    )
+
+
 def test_the_heat_map_puts_each_mean_in_its_cell(tmp_path):
     alphas, t0s = (0.9, 0.95, 0.995), (2.0, 10.0)
     specs = [{"schedule": {"kind": "geometric", "alpha": a}, "t0": t} for a in alphas for t in t0s]
