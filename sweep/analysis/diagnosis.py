@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -60,7 +61,16 @@ def _symptoms(sample: Sample, traces: Traces) -> Symptoms:
     # A restart that follows a clock ends its schedule after however many moves it had time for.
     clocked = rows.take(rows.values["clocked"] & ~rows.values["stopped"])
     np.fmin.at(budgets, (clocked.setting, clocked.instance), clocked.values["steps_done"])
-    return symptoms(traces, np.append(sample.signs, np.nan)[instance], budgets[setting, instance])
+    # A duration is spent evenly from point to point, but not from move to move: hot ones are slow.
+    is_timed = np.array([budget.unit == "duration" for budget in sample.budgets])
+    is_timed, step = is_timed[sample.settings["budget"][setting]], traces.curves["step"]
+    spent = np.where(traces.per_run(is_timed)[:, None], 0 * step + np.arange(step.shape[1]), step)
+    longest = np.fmax.reduceat(np.fmax.reduce(spent, axis=1), traces.starts)
+    return symptoms(
+        replace(traces, curves=traces.curves | {"step": spent}),
+        np.append(sample.signs, np.nan)[instance],
+        np.where(is_timed, longest, budgets[setting, instance]),
+    )
 
 
 def findings(sample: Sample, traces: Traces) -> dict[tuple[str, str], list[Ailment]]:

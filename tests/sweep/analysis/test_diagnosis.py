@@ -1,9 +1,11 @@
 """Real anneals, mis-set on purpose."""
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import sweep
+from benchmarks.synthetic import write_sweep
 
 FLAGS = ["too_hot", "too_cold", "never_froze", "froze_early"]
 SETTINGS = {
@@ -62,6 +64,23 @@ def test_the_wasted_share_is_the_time_above_a_fixed_temperature(tmp_path):
         for t0 in (10.0, 10.0 * 0.8**-30)
     ]
     assert wasted[1] - wasted[0] == pytest.approx(0.30, abs=0.03)
+
+
+def test_under_a_duration_the_wasted_share_is_of_the_time(tmp_path):
+    """Half of the points are hot, but hold a tenth of the moves."""
+    write_sweep(tmp_path, np.array([[[1.0, 2, 3, 4]]]), traced=4, budget=np.nan, duration=1.0)
+    (file,) = (tmp_path / "traces").iterdir()
+    traces = pq.read_table(file)
+    point = np.tile(np.arange(65), 4)
+    changes = {
+        "step": np.where(point <= 32, 20 * point, 180 * point - 5120),
+        "acceptance_rate": np.where(point <= 32, 0.9, 0.0),
+        "cost": traces["best"].to_numpy() + 100 * (point <= 32),
+    }
+    for name, values in changes.items():
+        traces = traces.set_column(traces.column_names.index(name), name, [values])
+    pq.write_table(traces, file)
+    assert sweep.diagnose(tmp_path)["wasted_hot"][0] == pytest.approx(0.5)
 
 
 def test_a_run_that_stopped_at_the_optimum_is_not_blamed_for_its_ending(tmp_path):
