@@ -12,7 +12,7 @@ SETTINGS = {
     "good": {},
     "too_hot": {"t0": {"kind": "auto", "factor": 1e5}},
     "too_cold": {"t0": {"kind": "auto", "factor": 1e-6}},
-    "never_froze": {"schedule": "constant", "t0": {"kind": "auto", "factor": 0.5}},
+    "never_froze": {"schedule": "constant", "t0": {"kind": "auto", "factor": 0.28}},
     "froze_early": {"schedule": {"kind": "geometric", "alpha": 0.4}},
 }
 
