@@ -6,7 +6,7 @@ import numpy as np
 
 from solvers.readers.text import LARGEST_NUMBER, NUMBER, Text, not_a_number, quote
 
-NO_VALUE = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
+NO_VALUE = ("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
 GAPS = dict.fromkeys(NO_VALUE, np.nan) | dict.fromkeys(("inf", "+inf", "infinity", "∞"), np.inf)
 GROUPING_SPACE = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
 SPELLINGS = {

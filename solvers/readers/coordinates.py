@@ -1,5 +1,6 @@
 """Tells the files of a TSP apart: TSPLIB, points, a matrix of distances, or a list of legs."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ def read_cities(path: Path | str, **keys: Any) -> Cities:
     if is_tsplib(text):
         columns.allow(text, "a TSPLIB file")
         return parse_tsplib(text)
+    if re.match(r'\s*(?:\{\s*"|\[\s*[\[{])', text.content):
+        raise text.error("a TSP is not read from JSON. Save its points or its matrix as CSV.")
 
     def is_header(cells: list[str]) -> bool:
         if names := columns.headings():

@@ -5,11 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from solvers.errors import InputError
+from solvers.readers.cities import Columns
 from solvers.readers.dimod_files import is_dimod_file
 from solvers.readers.marked_lists import MATRIX_MARKET, PROBLEM_LINE
 from solvers.readers.packed import read_bytes
 from solvers.readers.pairs import headed_ends
 from solvers.readers.plain_lists import has_sizes
+from solvers.readers.points import headed_axes
 from solvers.readers.quadratic import declared_kind
 from solvers.readers.table import open_table
 from solvers.readers.text import Text, decoded
@@ -31,7 +33,14 @@ def marked_kind(path: Path) -> str | None:
     if re.search(r"^#\s*ObjectiveOffset", text.content, re.MULTILINE):
         return "qubo"
     is_marked = MATRIX_MARKET.search(text.content) or PROBLEM_LINE.search(text.content)
-    return "maxcut" if is_marked or has_sizes(text) or _counts_lines(text, data) else None
+    if is_marked or has_sizes(text) or _counts_lines(text, data):
+        return "maxcut"
+    header = open_table(text, _has_degrees).header
+    return "tsp" if header and _has_degrees(header[1]) else None
+
+
+def _has_degrees(cells: list[str]) -> bool:
+    return headed_axes(cells, Columns()) == ("latitude", "longitude")
 
 
 def lists_weights(path: Path) -> bool:

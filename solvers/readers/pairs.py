@@ -13,21 +13,26 @@ from solvers.readers.scanner import WORTH_SCANNING
 from solvers.readers.table import Table, cell_at, heading
 from solvers.readers.text import LARGEST_NUMBER, quote
 
-_THING = "(?:city|town|place|stop|site|location|point|node|vertex|spin|variable|var|index)?"
+_THING = (
+    "(?:city|town|place|stop|station|airport|site|address(?:es)?|zip|postcode|location|point|node"
+    "|vertex|spin|variable|var|index)?"
+)
 _END = f"{_THING}(?:{{}}){_THING}(?:id|name|no|label|code)?"
 _ENDS = [
     tuple(_END.format(word) for word in words)
     for words in (
         ("from", "to"),
-        ("origin|orig|source|src|start", "destination|dest|dst|target|sink|end"),
+        ("origins?|orig|source|src|start|input", "destinations?|dest|dst|target|sink|end"),
         ("i", "j"),
         ("u", "v"),
         ("row", "col|column"),
-        ("head", "tail"),
+        ("tail", "head"),
         ("first|id1|n1|v1|(?<=.)[1a]", "second|id2|n2|v2|(?<=.)[2b]"),
     )
 ]
 _NO_AMOUNT = ".*(?:id|index|lat|latitude|lon|lng|longitude)|no|nr|"
+_WITH_UNIT = re.compile(r"\d[\d.,]* ?(?:k?m|mi|miles?|ft|s|secs?|mins?|h|hours?)\b")
+_TIME = re.compile(r"\d+[:/-]\d")
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,8 @@ def share_names(table: Table, ends: tuple[int, int]) -> bool:
     first, second = (table.cells(end) for end in ends)
     differing = [(a, b) for a, b in zip(first, second, strict=True) if a != b]
     shared = {a for a, _ in differing} & {b for _, b in differing}
-    return any(name and not is_number(name) for name in shared) and 2 * len(differing) > len(first)
+    has_name = any(name and not (is_number(name) or _TIME.match(name)) for name in shared)
+    return has_name and 2 * len(differing) > len(first)
 
 
 def text_columns(table: Table) -> list[int]:
@@ -73,19 +79,20 @@ def amount_columns(table: Table, ends: tuple[int, int]) -> list[int]:
     return [
         column
         for column in others
-        if any(map(is_number, table.cells(column)))
+        if any(is_number(cell) or _WITH_UNIT.match(cell) for cell in table.cells(column))
         and not (cells and re.fullmatch(_NO_AMOUNT, heading(cells[column])))
     ]
 
 
 def read_pairs(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs:
     pairs = _scanned(table, ends, amount) or _parsed(table, ends, amount)
-    names = pairs.names
-    if all(name.isascii() and name.isdecimal() for name in names):
-        order = sorted(range(len(names)), key=lambda place: (len(names[place]), names[place]))
-        ends_in_order = np.argsort(order).astype(np.int32)[pairs.ends]
-        return replace(pairs, names=[names[place] for place in order], ends=ends_in_order)
-    _check_spellings(table, names)
+    ids = [name.removesuffix(".0") for name in pairs.names]  # pandas may save an id as a float
+    if all(name.isascii() and name.isdecimal() for name in ids):
+        names = sorted(set(ids), key=lambda name: (len(name), name))
+        places = {name: place for place, name in enumerate(names)}
+        renumbered = np.array([places[name] for name in ids], np.int32)
+        return replace(pairs, names=names, ends=renumbered[pairs.ends])
+    _check_spellings(table, pairs.names)
     return pairs
 
 

@@ -33,7 +33,7 @@ _HEADERS = {
     **dict.fromkeys((".col", ".clq"), "p edge vertices edges"),
     ".mtx": "%%MatrixMarket matrix ...",
 }
-_NETWORKX_DATA = re.compile(r"\{(?:'weight': (?:np\.\w+\()?([^,()}]*)\)?)?\}")
+_NETWORKX_DATA = re.compile(r"\{(?:[^{}\n]*'weight': (?:np\.\w+\()?([^,()}]*)[^{}\n]*)?\}")
 
 
 def read_plain(text: Text, kind: str, weight: str | None, is_list: bool) -> Listing:
@@ -119,6 +119,10 @@ def _labels(names: list[str] | None) -> list[str] | None:
 
 def _list(table: Table, kind: str, weight: str | None) -> Listing:
     if table.header and table.separator == " " and not weight and _is_sentence(table.header[1]):
+        if table.width() == 3:
+            table.text.warn(
+                f"line {table.header[0]} is taken for a title, and the columns for i, j and value."
+            )
         table = replace(table, header=None)
     ends = headed_ends(table.header[1]) if table.header else (0, 1)
     if ends is None and len(words := text_columns(table)) == 2:
@@ -207,8 +211,10 @@ def _bare(text: Text, kind: str) -> Listing:
         if kind == "maxcut" and ((j == rest and is_sure) or is_cut_short):
             return _counted(text)
         if j == rest and (is_sure or kind == "maxcut"):
+            names = "i j value" if entries.shape[1] == 3 else "i j"
+            sizes = f"{'p edge ' * (kind == 'maxcut')}{i:.0f} {j:.0f}"
             raise text.error(
-                "this may be an entry or a header. Start the file with the header 'i j value' if "
-                "it is an entry, or with just the two sizes above lines of three numbers."
+                f"this may be an entry or a header. If it is an entry, put '{names}' above it; if "
+                f"it is a header, write it as '{sizes}'."
             )
     return indexed(text, entries)

@@ -1,10 +1,22 @@
 """Cities from a table of x and y, or of latitude and longitude."""
 
 import re
+from contextlib import suppress
+
+import numpy as np
 
 from solvers.readers.cells import cell_numbers, counts_rows, is_number, points_may_group
 from solvers.readers.cities import MAX_CITIES, Cities, Columns, distinct_names, misplaced_degrees
-from solvers.readers.table import SAMPLE_ROWS, Row, Table, cell_at, heading, is_called, width
+from solvers.readers.table import (
+    SAMPLE_ROWS,
+    Row,
+    Table,
+    cell_at,
+    heading,
+    is_called,
+    is_total,
+    width,
+)
 from solvers.readers.text import SPREADSHEET_ERROR, quote
 
 _AXIS = (
@@ -18,7 +30,7 @@ _ANGLES = {
     "longitude": _ANGLE.format("lon|lng|long|longitud(?:e|ine)?|l(?:ä|ae)nge(?:ngrad)?"),
 }
 _LABELS = (".*name", "label|city|town|place|stop|site|address|location|customer", "(?:.*id|code)?")
-_TOTAL = re.compile("(?:grand|sub)?totals?|sum|mean|average")
+_IN_DEGREES = re.compile(r"°|(?<![a-z])deg(?:rees?)?(?![a-z])", re.IGNORECASE)
 _MARKED = re.compile(f"(?!{SPREADSHEET_ERROR})#")
 
 
@@ -65,8 +77,12 @@ def point_cities(table: Table, columns: Columns) -> Cities:
     points = cell_numbers(text, cells, lines, may_group).reshape(-1, 2)
     if is_flat:
         _check_flat(table, body)
+        if not (columns.x or columns.y):
+            _note_degrees(table, points)
     elif fault := misplaced_degrees(points):
         raise text.error(fault[1], lines[2 * fault[0]])
+    else:
+        _check_whole_angles(table, axes)
     names = _names(table, body, axes, columns)
     if is_flat and names and all(name == str(row) for row, name in enumerate(names, 1)):
         names = None  # numbered as in TSPLIB, whose tours also come back counted from 0
@@ -85,7 +101,7 @@ def _city_rows(table: Table) -> list[Row]:
         raise text.error("this may be a city or a comment. Remove the # or the row.", marked[0])
     line, cells = body[-1]
     for cell in cells:
-        if _TOTAL.fullmatch(heading(cell)):
+        if is_total(cell):
             raise text.error(f"{quote(cell)} looks like no city. Remove or rename the row.", line)
     return body
 
@@ -107,15 +123,31 @@ def _axes(table: Table, body: list[Row], columns: Columns) -> tuple[tuple[str, s
     axes = []
     for key in keys:
         found = [named[key]] if key in named else axis_columns(cells, key, columns)
+        found = [column for column in found if column in table.numeric_columns()] or found
         if len(found) > 1:
             raise table.error(
-                f"the columns {table.listed(found)} may each be the {key}. Name one, as in "
-                f"{key} = {table.listed(found[:1])}."
+                f"the columns {table.listed(found)} may each be the {key}. Name the one that holds "
+                f"all of it with the key `{key}`."
             )
         axes += found
     if axes[0] == axes[1]:
         raise table.error(f"{table.listed(axes)} holds both coordinates. Give each its own column.")
+    if keys == ("x", "y") and not named and (angles := _as_angles(table, cells, axes)):
+        return ("latitude", "longitude"), angles
     return keys, axes
+
+
+def _as_angles(table: Table, cells: list[str], axes: list[int]) -> list[int] | None:
+    """The columns of latitude and longitude, where x and y are those or copies of them."""
+    angles = [column for key in _ANGLES for column in axis_columns(cells, key, Columns())[:1]]
+    if len(angles) == 2 and angles[0] != angles[1]:
+        with suppress(ValueError):
+            flat, degrees = (
+                np.sort([[float(c.replace(",", ".")) for c in table.cells(i)] for i in pair], 0)
+                for pair in (axes, angles)
+            )
+            return angles if np.allclose(flat, degrees, atol=0.01) else None
+    return axes[::-1] if all(_IN_DEGREES.search(cells[axis]) for axis in axes) else None
 
 
 def _unheaded_axes(table: Table, body: list[Row]) -> list[int]:
@@ -139,6 +171,32 @@ def _check_flat(table: Table, body: list[Row]) -> None:
     z = table.column(_Z)
     if z is not None and len({cell_at(cells, z) for _, cells in body}) > 1:
         raise table.error("only two dimensions are supported. Remove the z column.")
+
+
+def _note_degrees(table: Table, points: np.ndarray) -> None:
+    """Degrees have many decimals, and lie in a patch away from 0, as made-up points seldom do."""
+    sizes = np.abs(points)
+    is_patch = (sizes.min(axis=0) > np.maximum(np.ptp(sizes, axis=0), 1)).any()
+    fits = sizes.max() <= 180 and sizes.max(axis=0).min() <= 90
+    if is_patch and fits and len(points) > 2 and (points != points.round(2)).mean() >= 0.5:
+        flat = "the keys x and y" if table.header else "a header x,y and the keys x and y"
+        table.text.warn(
+            "these coordinates are read as flat, but look like degrees. If they are, head their "
+            f"columns lat and lon. If not, say so with {flat}."
+        )
+
+
+def _check_whole_angles(table: Table, axes: list[int]) -> None:
+    """Refuse degrees whose sign or minutes stand in the next column."""
+    headings = {column: heading(cell) for column, cell in table.headings()}
+    for axis, sides in zip(axes, ("NS", "EW"), strict=True):
+        has_sides = {cell.upper() for cell in table.cells(axis + 1)} == set(sides)
+        is_whole = all(cell.lstrip("-").isdecimal() for cell in table.cells(axis))
+        if has_sides or (is_whole and re.fullmatch("min(?:utes?)?", headings.get(axis + 1, ""))):
+            raise table.error(
+                f"the column after {table.listed([axis])} seems to hold a part of that angle. "
+                "Write decimal degrees, negative in the south and west, and remove the column."
+            )
 
 
 def _names(table: Table, body: list[Row], axes: list[int], columns: Columns) -> list[str] | None:

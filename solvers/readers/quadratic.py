@@ -17,13 +17,14 @@ from solvers.readers.text import LARGEST_NUMBER, NUMBER, Text, decoded, not_a_nu
 __all__ = ["MAX_VARIABLES", "Terms", "declared_kind", "read_gset", "read_ising", "read_qubo"]
 
 _KINDS = {"SPIN": "ising", "BINARY": "qubo"}
-_COMMENT = r'^[^\S\n]*"?(?:[#%]+|c\b)'
+_COMMENT = r'^[^\S\n]*"?(?:[#%]++|c\b)'
 _VARTYPE = re.compile(rf"{_COMMENT}.*?vartype *[:=] *([\w.-]*)", re.IGNORECASE | re.MULTILINE)
 _OFFSET = re.compile(
-    rf"{_COMMENT}[^\w\n]*(objective)?[^\w\n]*(?:offset|constant)\b"
+    rf"{_COMMENT}(.*?)(?:offset|constant)(?:[ _](?:offset|term))?\b"
     r'(?:[^\S\n]|[:=,;"])*(.*)',
     re.IGNORECASE | re.MULTILINE,
 )
+_OF_THE_COST = re.compile(r"(?:vartype\W+\w+\W*)?(?:objective|energy|qubo|ising)?_?", re.IGNORECASE)
 _MOST_UNUSED = 100_000  # vertex numbers, beyond which they are taken for ids
 
 
@@ -96,11 +97,12 @@ def _read(path: Path, kind: str, weight: str | None) -> Listing:
     listing = read_marked(text)
     if listing and weight is not None:
         raise text.error("weight does not apply to a file without column names. Leave it out.")
-    listing = listing or read_plain(text, kind, weight, is_list=bool(declared))
+    is_coo = bool(declared) or text.suffix == ".coo"
+    listing = listing or read_plain(text, kind, weight, is_list=is_coo)
     if not listing.is_weighted and kind != "maxcut" and listing.layout in ("counted", "entries"):
         raise listing.error("expected 'i j value', but the lines have no value. Add them.", 0)
     terms = replace(listing.terms, offset=_offset(text, kind))
-    if declared and listing.first and listing.layout == "entries":
+    if is_coo and listing.first and listing.layout == "entries":
         # dimod's indices are its labels, also where none is 0.
         terms = replace(terms, size=terms.size + 1, rows=terms.rows + 1, columns=terms.columns + 1)
     return replace(listing, terms=terms)
@@ -129,9 +131,12 @@ def _offset(text: Text, kind: str) -> float:
     offsets: list[float] = []
     for found in _OFFSET.finditer((text if has_more_words else head).content):
         word = re.split(r'[\s;"]|,*$', found[2])[0].replace("−", "-")
-        if not found[1] and not re.match(r"[-+.]*\d", word):
+        if found[1].strip(' ,;"_').lower() != "objective" and not re.match(r"[-+.]*\d", word):
             continue  # a remark
         line = text.line_at(found.start())
+        if not _OF_THE_COST.fullmatch(re.sub(r"^\W+|\W+$", "", found[1])):
+            text.warn(f"line {line} is a comment. To add to every cost, write '# offset = {word}'.")
+            continue
         if not NUMBER.fullmatch(word) or not abs(float(word)) < LARGEST_NUMBER:
             raise text.error(f"the offset: {not_a_number(word)}", line)
         if offsets:
@@ -171,7 +176,8 @@ def _each_edge_once(listing: Listing) -> Terms:
     mirrored, pairs = _mirrored(terms)
     is_matrix = listing.layout == "matrix"
     is_one_sided = (terms.rows <= terms.columns).all() or (terms.rows >= terms.columns).all()
-    if not len(mirrored) and (is_one_sided or not is_matrix):
+    is_list = listing.lines is None or not (is_matrix and listing.is_weighted)
+    if not len(mirrored) and (is_one_sided or is_list):
         return terms
     if 2 * len(mirrored) == pairs and _is_symmetric(terms):
         if not is_matrix:
@@ -183,8 +189,8 @@ def _each_edge_once(listing: Listing) -> Terms:
     if is_matrix or (4 * len(mirrored) > pairs and listing.layout != "counted"):
         entry = mirrored[0] if len(mirrored) else 0
         raise listing.error(
-            "the weights differ by direction, as in a directed graph. List each edge once, or in "
-            "both directions with the same weight.",
+            "the weights differ by direction, as in a directed graph. Give each pair one weight: "
+            "in both directions, or only from its lower vertex to its higher.",
             entry,
         )
     text.warn(f"{len(mirrored):,} edge(s) are listed in both directions; their weights add up.")

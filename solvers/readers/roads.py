@@ -1,5 +1,7 @@
 """Cities from the distances between them: a matrix, or a list of legs."""
 
+import re
+
 import numpy as np
 
 from solvers.readers.cities import (
@@ -9,12 +11,13 @@ from solvers.readers.cities import (
     distinct_names,
     has_empty_triangle,
 )
-from solvers.readers.pairs import Pairs, amount_columns, read_pairs
+from solvers.readers.pairs import Pairs, amount_columns, headed_ends, read_pairs
 from solvers.readers.squares import Square
-from solvers.readers.table import Table
+from solvers.readers.table import Table, is_total
 from solvers.readers.text import Text, quote
 
 _NEGATIVE = "a distance is negative. Write inf for a missing road."
+_LENGTH = re.compile("dist|length|km|mile|met(?:er|re)|cost|time|duration", re.IGNORECASE)
 
 
 def holds_distances(square: Square) -> bool:
@@ -26,6 +29,8 @@ def holds_distances(square: Square) -> bool:
 def matrix_cities(text: Text, square: Square) -> Cities:
     for row in np.flatnonzero(np.fmin.reduce(square.values, axis=1) < 0)[:1]:
         raise text.error(_NEGATIVE, square.lines[row])
+    if square.labels and is_total(last := square.labels[-1]):
+        raise text.error(f"{quote(last)} looks like no city. Remove its row and column.")
     mirrored = square.mirrored()
     matrix = square.values if mirrored is None else mirrored
     np.fill_diagonal(matrix, 0.0)
@@ -38,8 +43,31 @@ def matrix_cities(text: Text, square: Square) -> Cities:
     if (empty := np.isnan(matrix)).any():
         _note_missing(text, int(empty.sum()), square.lines[empty.any(axis=1).argmax()])
         matrix[empty] = np.inf
+    _note_false_zeros(text, matrix, square.lines)
+    counted = np.arange(len(matrix))
+    if not square.labels and len(matrix) > 3 and (counted == [matrix[0], matrix[:, 0]]).all():
+        text.warn(
+            "the first row and column, 0, 1, 2 and so on, are read as distances. If they are "
+            "labels, empty the corner."
+        )
     names = distinct_names(text, square.labels) if square.labels else None
     return Cities("EXPLICIT", None, matrix, names)
+
+
+def _note_false_zeros(text: Text, matrix: np.ndarray, lines: list[int]) -> None:
+    """Two stops at one place are equally far from the rest. A free start or end is all zeros."""
+    zeros = matrix == 0
+    zeros[zeros.all(axis=1)], zeros[:, (matrix == 0).all(axis=0)] = False, False
+    np.fill_diagonal(zeros, False)
+    for row in np.flatnonzero(zeros.any(axis=1))[:100]:
+        pair = matrix[[row, zeros[row].argmax()]]
+        one, other = pair[:, np.isfinite(pair).all(axis=0)]
+        if np.abs(one - other).max(initial=0) > 0.25 * one.max(initial=0):
+            text.warn(
+                f"a 0 off the diagonal, as on line {lines[row]}, is a road that costs nothing. "
+                "Write inf for a missing road."
+            )
+            return
 
 
 def _note_missing(text: Text, count: int, line: int) -> None:
@@ -74,6 +102,12 @@ def leg_cities(table: Table, ends: tuple[int, int], columns: Columns) -> Cities:
         matrix[destinations[lone], origins[lone]] = lengths[lone]
     matrix[np.isnan(matrix)] = np.inf
     np.fill_diagonal(matrix, 0.0)
+    is_guess = table.header and not columns.origin and not headed_ends(table.header[1])
+    if is_guess and not np.array_equal(matrix, matrix.T):
+        text.warn(
+            f"legs are taken to go from {table.listed(ends[:1])} to {table.listed(ends[1:])}. "
+            "Name the two with `origin` and `destination`."
+        )
     return Cities("EXPLICIT", None, matrix, distinct_names(text, legs.names))
 
 
@@ -90,9 +124,10 @@ def _distance_column(table: Table, ends: tuple[int, int], columns: Columns) -> i
             "this is a list of legs with several columns of numbers. Add a header row, and name "
             "the column to minimise with `distance`."
         )
+    likely = [i for i, cell in table.headings() if i in found and _LENGTH.search(cell)] or found
     raise table.error(
         f"this is a list of legs, and each of {table.listed(found)} may be the distance. Name the "
-        f"one to minimise, as in distance = {table.listed(found[:1])}."
+        f"one to minimise, as in distance = {table.listed(likely[:1])}."
     )
 
 

@@ -51,7 +51,7 @@ def read_square(table: Table) -> Square | None:
     top = top and top[: width(top)]
 
     is_certain = bool(top) and len(side) > 1 and _mostly_among(side, (top or [])[1:])
-    has_side = is_certain or not any(map(_is_value, side))
+    has_side = is_certain or not any(map(_is_value, side)) or bool(top and not top[0])
     if not is_certain and not all(map(_is_value, sample[0][has_side : has_side + 32])):
         return None
     is_triangle = len(sample) > 2 and width(sample[0]) < width(sample[1]) < width(sample[2])
@@ -59,11 +59,17 @@ def read_square(table: Table) -> Square | None:
     if not is_certain and not _has_few_lines(table.text, widest + table.sample[0][0]):
         return None
 
-    lines = _lines(table)[skipped:]
+    lines, ids = _lines(table)[skipped:], []
     if not top and lines:
         widest = max(width(_cells(table, line)) for line in (lines[0], lines[-1]))
         if len(lines) == widest + 1 and sample[0][:widest] == list(map(str, range(widest))):
             top, lines = sample[0][:widest], lines[1:]  # as pandas numbers the columns
+        elif widest > 3 and len(lines) == widest + 1 and not has_side:
+            top, ids, lines = sample[0][:widest], sample[0][:widest], lines[1:]
+        elif widest > 4 and len(lines) == widest - 1 and not has_side:
+            has_side, ids = True, side
+        if len(set(ids)) < len(ids) or not all(map(str.isdecimal, ids)):
+            return None
     if len(lines) + has_side != widest:
         if not is_certain:
             return None
@@ -76,8 +82,12 @@ def read_square(table: Table) -> Square | None:
     side, values = _read_rows(table, lines, has_side)
     if is_certain and top and side != top[1:]:
         values = values[:, _column_order(table, top[1:], side, lines)]
-    if top and side and not is_certain and values.diagonal().any():
+    if ((top and side and not is_certain) or ids) and np.nan_to_num(values.diagonal()).any():
         return None  # without the same labels, only zeros there show the columns' order
+    if ids and not counts_rows(ids):
+        table.text.warn(f"the first {'column' if side else 'row'} is taken for labels.")
+    if top and side and not is_certain and all(map(is_number, side)):
+        side = top[1:]
     return Square(values, side or top, [line.first_line for line in lines], is_certain)
 
 
@@ -88,6 +98,8 @@ def _is_value(cell: str) -> bool:
 def _is_top(table: Table, sample: list[list[str]]) -> bool:
     """Labels that are numbers look like data, but for the corner and their second showing."""
     side = [cells[0] for cells in sample[1:]]
+    if side and not sample[0][0] and not any(map(_is_value, side)):
+        return True
     if len(side) < 2 or is_number(corner := sample[0][0]) or not _mostly_among(side, sample[0][1:]):
         return False
     if cell_at(sample[1], 1) != corner or not all(map(is_number, side)) or counts_rows(side):

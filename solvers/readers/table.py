@@ -240,7 +240,14 @@ def heading(cell: str) -> str:
 
 
 def is_called(cell: str, name: str) -> bool:
-    return cell.casefold() == name.casefold() or heading(cell) == heading(name) != ""
+    """A name may leave out the column's unit, but not give another."""
+    units = [re.findall(r"[(\[]\s*(.*?)\s*[)\]]", each.casefold()) for each in (cell, name)]
+    is_alike = heading(cell) == heading(name) != "" and (units[0] == units[1] or not all(units))
+    return is_alike or cell.casefold() == name.casefold()
+
+
+def is_total(cell: str) -> bool:
+    return bool(re.fullmatch("(?:grand|sub)?totals?|sum|mean|average", heading(cell)))
 
 
 def cell_at(cells: list[str], column: int) -> str:

@@ -54,7 +54,7 @@ def test_tables_as_people_save_them(saved, content):
         ("#φ,λ\n50.1,8.6\n48.1,11.5\n", "line 1: cannot tell what the columns"),
         ("lat (rad),lon (rad)\n0.8,0.1\n0.9,0.2\n", "line 1: cannot tell what the columns"),
         ("lat,lon\n50,8\n151,-33\n", "line 3: 151 is no latitude"),
-        ("pickup_lat,pickup_lon,drop_lat,drop_lon\n1,2,3,4\n", "latitude = 'pickup_lat'"),
+        ("pickup_lat,pickup_lon,drop_lat,drop_lon\n1,2,3,4\n", "key `latitude`"),
         ("x,y\n1,2\n#DIV/0!,#DIV/0!\n5,6\n", "line 3: .*'#DIV/0!'"),
         ("NaN,NaN\n1,2\n5,6\n", "line 1: .*'NaN'"),
         ("A,,4\nB,1,2\nC,5,6\n", "line 1: .*an empty cell"),

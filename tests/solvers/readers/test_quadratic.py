@@ -68,7 +68,7 @@ def test_graph_keeps_isolated_vertices_and_ignores_a_third_header_word(saved):
         (read_gset, "p cnf 2 1\n1 -2 0\n", "only graphs"),
         (read_gset, MARKET + "real general\n2 3 1\n1 2 1\n", "line 2: .*square"),
         (read_gset, MARKET + "real general\n3 3 2\n1 2 2,5\n2 3 1\n", "line 3: a comma"),
-        (read_gset, MARKET + "real general\n3 3 2\n1 2 2\n3 2 1\n", "differ by direction"),
+        (read_gset, MARKET + "real general\n3 3 2\n1 2 2\n2 1 1\n", "differ by direction"),
         (read_gset, MARKET + "complex general\n2 2 1\n1 2 1 0\n", "line 1: .*not supported"),
         (read_qubo, "c\np qubo 0 2 1 0\n2 2 1\n", "line 3: index 2"),
         (read_qubo, "p qubo 0 2 1\n", "line 1: expected 'p qubo"),
