@@ -1,7 +1,6 @@
 """Travelling-salesman instances in TSPLIB's format (Reinelt, 1991)."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from solvers.readers.text import (
     numbers,
     permutation,
     quote,
-    read_text,
     spaced,
 )
 
@@ -102,10 +100,6 @@ def is_tsplib(text: Text) -> bool:
     starts_so = re.match(r"\s*(?:NAME|TYPE|COMMENT|DIMENSION) *:", head, re.IGNORECASE)
     has_body = re.search("EDGE_WEIGHT_TYPE|NODE_COORD_SECTION", head, re.IGNORECASE)
     return bool(has_body or (starts_so and text.suffix in (".tsp", ".atsp")))
-
-
-def read_tsplib(path: Path | str) -> Cities:
-    return parse_tsplib(read_text(path))
 
 
 def parse_tsplib(text: Text) -> Cities:

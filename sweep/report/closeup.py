@@ -12,6 +12,7 @@ from sweep.analysis.columns import alike_in
 from sweep.analysis.sample import Sample
 from sweep.analysis.statistics import partition
 from sweep.analysis.traces import Traces
+from sweep.plain_values import plain
 from sweep.report import curves, drawings, result_figures
 from sweep.report.chart import Chart
 from sweep.report.content import Content, tolerating
@@ -152,7 +153,7 @@ def _outcome_charts(lineup: Lineup, featured: list[Featured]) -> dict[str, Chart
 
 
 def _shortened(solution: Any) -> str:
-    text = json.dumps(solution)
+    text = json.dumps(plain(solution), ensure_ascii=False)
     return text[:MOST_SOLUTION_CHARACTERS] + "…" * (len(text) > MOST_SOLUTION_CHARACTERS)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,8 +19,15 @@ from solvers.problems.tsp.geometry import Geometry
 from solvers.problems.tsp.missing_roads import check_connected
 from solvers.problems.tsp.moves import MOVES
 from solvers.problems.tsp.tour import Tour
-from solvers.readers.cities import MAX_CITIES, Cities, has_empty_triangle, misplaced_degrees
+from solvers.readers.cities import (
+    MAX_CITIES,
+    Cities,
+    Columns,
+    has_empty_triangle,
+    misplaced_degrees,
+)
 from solvers.readers.coordinates import read_cities
+from solvers.readers.points import headed_axes
 from solvers.readers.solutions import format_tour
 from solvers.readers.text import LARGEST_NUMBER
 
@@ -175,11 +183,23 @@ def _numbers(values: Any) -> np.ndarray:
         raise InputError("a TSP takes a table of numbers; for a file, use Tsp.read(path)") from None
 
 
+def _in_order_of_rows(matrix: Any) -> Any:
+    """A data frame's columns may name its cities in another order than its rows do."""
+    if hasattr(matrix, "loc") and hasattr(matrix, "columns"):
+        rows, columns = list(matrix.index), list(matrix.columns)
+        if rows != columns and set(rows) == set(columns) and len(set(rows)) == len(columns):
+            return matrix.loc[:, rows]
+    return matrix
+
+
 def _cities(coordinates: Any, matrix: Any) -> Cities:
     if (coordinates is None) == (matrix is None):
         raise InputError("give either coordinates or a matrix of distances")
-    values = _numbers(matrix if coordinates is None else coordinates)
+    values = _numbers(_in_order_of_rows(matrix) if coordinates is None else coordinates)
     if matrix is None:
+        headings = [str(name) for name in getattr(coordinates, "columns", ())]
+        if headed_axes(headings, Columns()) == ("latitude", "longitude"):
+            warnings.warn("degrees are taken as flat here; use Tsp.on_globe", stacklevel=3)
         if values.ndim != 2 or values.shape[1] != 2:
             raise InputError(f"coordinates must be n rows of x and y, not of shape {values.shape}")
         if not np.isfinite(values).all():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from solvers.errors import InputError
+from solvers import InputError, Tsp
 from solvers.readers.coordinates import read_cities
 from solvers.readers.kinds import marked_kind
 from solvers.readers.quadratic import read_gset, read_qubo
@@ -55,6 +55,13 @@ def test_degrees_under_x_and_y_get_a_warning_until_the_keys_say_flat(saved):
     with pytest.warns(UserWarning, match="look like degrees"):
         read_cities(path)
     assert read_cities(path, x="X", y="Y").metric == "EXACT"
+
+
+def test_data_frames_are_read_by_their_labels():
+    shuffled = pd.DataFrame(ROADS, NAMES, NAMES)[list("CADB")]
+    assert Tsp(matrix=shuffled).cities.matrix.tolist() == ROADS
+    with pytest.warns(UserWarning, match="Tsp.on_globe"):
+        Tsp(pd.DataFrame(DEGREES, columns=["lat", "lon"]))
 
 
 def test_a_header_of_degrees_tells_the_kind(saved):

@@ -5,7 +5,6 @@ from solvers.errors import InputError
 from solvers.readers.coordinates import read_cities
 from solvers.readers.solutions import read_solution
 from solvers.readers.targets import read_targets
-from solvers.readers.tsplib import read_tsplib
 
 TRIANGLE = """NAME: triangle
 TYPE: TSP
@@ -60,7 +59,7 @@ def test_every_matrix_layout(saved, part, order):
     matrix = upper + upper.T
     cells = [(b, a) if order == "COL" else (a, b) for a in range(5) for b in range(5)]
     numbers = " ".join(str(matrix[i, j] or 9999) for i, j in cells if LISTED[part](i, j))
-    cities = read_tsplib(saved(explicit(f"{part}_{order}", 5, numbers)))
+    cities = read_cities(saved(explicit(f"{part}_{order}", 5, numbers)))
     assert cities.coordinates is None
     assert cities.matrix.tolist() == matrix.tolist()
 
@@ -88,7 +87,7 @@ def test_every_matrix_layout(saved, part, order):
 )
 def test_refusals_name_the_line_and_cause(saved, old, new, message):
     with pytest.raises(InputError, match=message):
-        read_tsplib(saved(TRIANGLE.replace(old, new)))
+        read_cities(saved(TRIANGLE.replace(old, new)))
 
 
 @pytest.mark.parametrize(
@@ -101,7 +100,7 @@ def test_refusals_name_the_line_and_cause(saved, old, new, message):
 )
 def test_bad_matrices(saved, content, message):
     with pytest.raises(InputError, match=message):
-        read_tsplib(saved(content))
+        read_cities(saved(content))
 
 
 @pytest.mark.parametrize("name", ["a280", "bays29", "berlin52", "pcb442", "pr1002"])
