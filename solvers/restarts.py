@@ -12,7 +12,7 @@ from solvers.engine.launch import launch
 from solvers.engine.loop import is_sound
 from solvers.engine.overseer import Watch
 from solvers.engine.records import OUT_OF_STEPS, RESTART
-from solvers.engine.stopwatch import Times
+from solvers.engine.stopwatch import Times, times
 from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.resolved import Cooling, Resolved
@@ -66,7 +66,6 @@ def run(
         restarts[field] = coolings[which, place]
     restarts["trace_slot"] = np.where(traced, np.cumsum(traced) - 1, -1)
     budget = shared.budget._replace(trace_points=min(trace_points, shared.budget.steps))
-    polishes = shared.setting.polish
     engine = problem.engine(shared.move, shared.move_scale, width or len(seeds))
     curves = [partial(one.setting.schedule.levels, ramp=one.ramp) for one in settings]
     restarts["curve"] = which
@@ -77,10 +76,13 @@ def run(
                 restarts["reaction"][which == place] = call.address
                 restarts["reaction_data"][which == place] = call.data
         budget = budget._replace(acceptance=stack.enter_context(shared.setting.acceptance.rule()))
-        outcome = launch(engine, budget, restarts, curves, keep_all or polishes, watch, origin)
-    if polishes:
-        polishing: Any = problem.polishing()
-        outcome = polishing.polished(outcome, budget, keep_all)
+        if shared.setting.polish:
+            polishing: Any = problem.polishing()
+            shortened, before = polishing.before_polish(budget), origin or times()
+            outcome = launch(engine, shortened, restarts, curves, True, watch, origin)
+            outcome = polishing.polished(outcome, budget, keep_all, times().since(before))
+        else:
+            outcome = launch(engine, budget, restarts, curves, keep_all, watch, origin)
 
     restarts = outcome.restarts
     which = which[: len(restarts)]

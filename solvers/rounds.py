@@ -29,7 +29,7 @@ _AMPLE = 500
 _FEWEST_SWEEPS, _WORTHWHILE_MERGE = 2.5, 1.5
 # Towards a target, rounds begin short and grow by this factor.
 _GROWTH = 8
-_NEGLIGIBLE_SHARE, _POLISH_SHARE = 0.02, 0.1
+_NEGLIGIBLE_SHARE = 0.02
 
 
 class Found(NamedTuple):
@@ -100,7 +100,6 @@ class Rounds:
             seconds = left / max(1, round(left / self._length))
             if _GROWTH * length <= seconds:
                 seconds, length = length, _GROWTH * length
-            seconds *= 1 - _POLISH_SHARE * self._resolved.setting.polish
             resolved = timed(self._resolved, max_seconds=max(seconds - self._overhead, 1e-4))
             number = 1 + len(rounds) * self._workers + worker
             earlier = rounds[-1].merged if rounds else None

@@ -1,12 +1,13 @@
 import math
 import signal
+import sys
 
 import numba
 import numpy as np
 import pytest
 from scipy.optimize import Bounds, OptimizeResult, dual_annealing, rosen, rosen_der
 
-from solvers import InputError, anneal, minimize
+from solvers import Function, InputError, anneal, minimize
 from solvers.problems.continuous import FunctionSource
 
 BOX = [(-5.12, 5.12)] * 5
@@ -68,7 +69,56 @@ def test_callbacks_see_improvements_and_can_stop():
 def test_maxfun(most):
     result = minimize(rastrigin, BOX, maxfun=most, rng=0)
     assert result.nfev == most and not result.success
-    assert minimize(rastrigin, BOX, maxfun=most, rng=0, t0="johnson").nfev == most
+    annealed = minimize(rastrigin, BOX, maxfun=most, rng=0, t0="johnson")
+    assert 0.85 * most < annealed.nfev <= most and not annealed.success
+
+
+@pytest.mark.parametrize("length", [{}, {"steps": 10**6}, {"sweeps": 10**6}])
+def test_an_anneal_that_maxfun_shortens_still_ends_cold(length):
+    setting = {"t0": "johnson", "t_final": 1e-12, "polish": False, **length}
+    result = minimize(lambda x: x @ x, BOX, maxfun=5000, rng=0, **setting)
+    assert result.fun < 1e-8 and result.nfev <= 5000 and not result.success
+
+
+def test_an_anneal_that_a_limit_shortens_is_polished():
+    for limit in ({"maxfun": 3000}, {"max_seconds": 0.5}):
+        result = minimize(lambda x: x @ x, BOX, steps=10**9, t0=9, t_final=8, rng=0, **limit)
+        assert result.fun < 1e-12 and not result.success
+
+
+def test_a_setting_makes_the_very_moves_of_a_sweep():
+    setting = {"steps": 600, "restarts": 2, "move": "covariance", "schedule": "linear"}
+    ours, swept = Recorded(), Recorded()
+    minimize(ours, BOX, rng=7, polish=False, **setting)
+    anneal(Function(swept, BOX), seed=7, **setting)
+    assert np.array_equal(ours.points, swept.points)
+
+
+def test_a_tuned_length_is_not_cut_by_the_usual_maxfun(monkeypatch):
+    monkeypatch.setattr(sys.modules[minimize.__module__], "_USUAL_MAXFUN", 100)
+    assert minimize(rastrigin, BOX, rng=0).nfev == 100
+    result = minimize(rastrigin, BOX, rng=0, sweeps=100)
+    assert result.nfev > 500 and result.success
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"params": {"centre": 1}}, "params is for sweeps"),
+        ({"solver": lambda problem, seed, budget: CENTRE}, "solver is for sweeps"),
+        ({"callback": 3}, "callback must be a function"),
+        ({"x0": [6] * 5}, r"x0\[0\] is 6"),
+    ],
+)
+def test_what_cannot_be_heeded_is_refused(keywords, message):
+    with pytest.raises(InputError, match=message):
+        minimize(rastrigin, BOX, **keywords)
+
+
+@pytest.mark.parametrize("constant", [0, 1e11])
+def test_a_constant_term_does_not_make_stages_agree(constant):
+    result = minimize(lambda x: rastrigin(x) + constant, BOX, rng=0)
+    assert result.stages_agreeing < result.stages / 3
 
 
 @pytest.mark.parametrize(

@@ -116,3 +116,16 @@ def test_the_curve_fit_example_reaches_the_fit_next_to_the_truth():
         for seed in range(5)
     ]
     assert sum(fit.fun == pytest.approx(best, 1e-6) for fit in fits) >= 4
+
+
+def test_a_start_within_the_bounds_is_rounded_to_within_them():
+    problem = Function(lambda x: x[0] + 10 * x[1], [(0.2, 3.7)] * 2, integrality=True)
+    assert problem.evaluate([3.6, 0.3]) == 13
+    with pytest.raises(InputError, match="outside"):
+        problem.evaluate([3.8, 1])
+
+
+@pytest.mark.parametrize("ends", [(1e-3, 1e3), (1e10, 1e10 + 1e-5), (0.7, 1.0)])
+def test_a_log_scale_reaches_its_very_bounds(ends):
+    result = minimize(lambda x: np.log(x[0] / x[1]), [ends] * 2, log_scale=True, maxiter=50, rng=0)
+    assert tuple(result.x) == ends

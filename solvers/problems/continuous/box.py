@@ -1,5 +1,6 @@
 """What test functions and users' functions share."""
 
+import copy
 import math
 from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
@@ -10,13 +11,14 @@ import numpy as np
 from solvers.engine.chain import Chain
 from solvers.engine.launch import Outcome
 from solvers.engine.records import Budget
+from solvers.engine.stopwatch import Times
 from solvers.engine.versions import versioned
 from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.problems.continuous.axes import CAUCHY, FSA, GAUSSIAN, AxisWalker, Point, walker_table
 from solvers.problems.continuous.covariance import MIXED, ONLY_AXES, ONLY_SHAPED, covariance_walker
 from solvers.problems.continuous.listening import listening
-from solvers.problems.continuous.polish import Polisher
+from solvers.problems.continuous.polish import POLISH_SHARE, Polisher
 from solvers.problems.continuous.tally import new_tally
 from solvers.problems.continuous.variables import Variables
 
@@ -79,18 +81,33 @@ class BoxProblem(Problem):
         return self.target + max(self.tolerance, 16 * math.ulp(self.target))
 
     def polishing(self) -> Self:
-        """The problem itself: `polished` does the work, after a launch."""
-        return self
+        """A copy, since a `Function` keeps only its latest objective alive."""
+        return copy.copy(self)
 
-    def polished(self, outcome: Outcome, budget: Budget, keep_all: bool) -> Outcome:
-        """Polish a launch that kept every state. Keeps all of them, or the first of the best."""
+    def before_polish(self, budget: Budget) -> Budget:
+        """The budget of the anneal that `polished` follows."""
+        share = 1 - POLISH_SHARE
+        return budget._replace(
+            max_seconds=share * budget.max_seconds, duration=share * budget.duration
+        )
+
+    def polished(self, outcome: Outcome, budget: Budget, keep_all: bool, spent: Times) -> Outcome:
+        """Polish a launch that kept every state. Keeps all of them, or the first of the best.
+
+        `budget` is that of anneal and polish together, and `spent` is what the launch took.
+        """
         restarts, states = outcome.restarts, outcome.states
         objective = self.objective if self.runs_user_code else listening(self.objective)
-        polisher = Polisher(versioned(new_tally(objective, self.size)), self.variables)
+        tally = new_tally(objective, self.size, enough=budget.stop_cost)
+        polisher = Polisher(versioned(tally), self.variables)
+        each = spent.wall / max(1, len(restarts))
+        wall = max(budget.max_seconds - each, POLISH_SHARE * budget.max_seconds)
+        # The clock of this thread misses the time of commands, and of a function that waits.
+        cpu = POLISH_SHARE * budget.duration / (1 + spent.commands / max(spent.cpu, 1e-9))
+        wall = min(wall, max(budget.duration, each))
         with self.surroundings():
             for index, point in states.items():
-                left = budget.max_seconds - restarts[index]["seconds"]
-                polisher.finish(restarts[index], point, max(left, budget.max_seconds / 10))
+                polisher.finish(restarts[index], point, wall, cpu)
         if keep_all or not states:
             return outcome
         best = min(states, key=lambda index: restarts[index]["best"])
@@ -118,6 +135,10 @@ class BoxProblem(Problem):
     def solution(self, state: Point) -> np.ndarray:
         return self.variables.values(state.x)
 
+    def rounded(self, values: np.ndarray) -> np.ndarray:
+        """With whole numbers where `integrality` asks for them."""
+        return values
+
     def checked_start(self, solution: Any) -> np.ndarray:
         try:
             x = np.array(solution, np.float64)
@@ -125,8 +146,7 @@ class BoxProblem(Problem):
             raise InputError(f"start must be a list of {self.size} numbers") from None
         if x.shape != (self.size,):
             raise InputError(f"start has {x.size} values, but there are {self.size} coordinates")
-        low, high, is_whole, _ = self.variables
-        np.rint(x, out=x, where=is_whole)
+        x, low, high = self.rounded(x), self.variables.low, self.variables.high
         for i in (~((low <= x) & (x <= high))).nonzero()[0]:
             raise InputError(f"start[{i}] is {x[i]}, outside {low[i]} to {high[i]}")
         return x

@@ -21,7 +21,7 @@ from solvers.errors import InputError
 from solvers.problems.continuous.arrays import assign
 from solvers.problems.continuous.box import BoxProblem
 from solvers.problems.continuous.listening import listening
-from solvers.problems.continuous.variables import Variables, read_variables
+from solvers.problems.continuous.variables import Variables, read_bounds, read_variables
 from solvers.problems.custom.native import is_data
 from solvers.problems.custom.protocol import as_cost
 from solvers.usercode.compile_errors import compile_errors_explained
@@ -108,7 +108,8 @@ class Function(CarriesCode, BoxProblem):
     ) -> None:
         if not callable(function):
             raise InputError(f"a {type(function).__name__} is not a function that can be minimised")
-        super().__init__(read_variables(bounds, integrality, log_scale))
+        self._given_bounds = read_bounds(bounds)
+        super().__init__(read_variables(np.transpose(self._given_bounds), integrality, log_scale))
         _check_arguments(function, args, options or {})
         self.function: Any = function
         self.args = args
@@ -147,6 +148,14 @@ class Function(CarriesCode, BoxProblem):
     def cost_of(self, values: np.ndarray) -> float:
         with self.imports_served() if self.late_imports else nullcontext():
             return one_number(self.function(values, *self.args))
+
+    def rounded(self, values: np.ndarray) -> np.ndarray:
+        """Within bounds such as (0.2, 3.7), the nearest whole number may be none of its own."""
+        low, high = self._given_bounds
+        whole = np.rint(values) + 0.0
+        inside = (low <= values) & (values <= high)
+        np.clip(whole, self.variables.low, self.variables.high, out=whole, where=inside)
+        return np.where(self.variables.is_whole, whole, values)
 
     def engine(self, move: str, move_scale: str, restarts: int) -> Any:
         own = copy.copy(self)  # lives, and keeps `_evaluate` alive, as long as the surroundings

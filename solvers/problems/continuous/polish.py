@@ -12,12 +12,25 @@ from solvers.engine.compiler import inlined
 from solvers.engine.fingerprint import code_digest
 from solvers.engine.intrinsics import cpu_now, now
 from solvers.engine.kernels import kernel
+from solvers.engine.stopwatch import times
 from solvers.engine.versions import type_key, versioned
 from solvers.problems.continuous.arrays import assign
 from solvers.problems.continuous.axes import Point
 from solvers.problems.continuous.descent import descend, workspace
-from solvers.problems.continuous.tally import CALLS, DEADLINE, LOWEST, MOST_CALLS, Tally
+from solvers.problems.continuous.tally import (
+    CALLS,
+    CPU_DEADLINE,
+    DEADLINE,
+    ENOUGH,
+    LOWEST,
+    MOST_CALLS,
+    Tally,
+)
 from solvers.problems.continuous.variables import Variables
+
+#: Of a limit on time, or on evaluations: what an anneal leaves for its polish.
+POLISH_SHARE = 0.1
+_FINAL_STOPS = (records.AT_TARGET, records.CALLED_OFF, records.INTERRUPTED)
 
 _code_version = cache(code_digest)
 
@@ -94,15 +107,25 @@ class Polisher:
         self.gradients += gradients
         return Found(x, cost)
 
-    def finish(self, restart: Any, point: Point, most_seconds: float) -> None:
+    def finish(self, restart: Any, point: Point, most_wall: float, most_cpu: float) -> None:
         """Polish the best point of a restart. The evaluations count as its steps."""
-        if restart["stop"] == records.AT_TARGET or restart["best"] == math.inf:
+        if restart["stop"] in _FINAL_STOPS or restart["best"] == math.inf:
             return
-        started, figures = cpu_now(), self.tally.figures
-        figures[[CALLS, MOST_CALLS, LOWEST]] = 0, math.inf, restart["best"]
-        figures[DEADLINE] = now() + most_seconds
-        point.x[:], point.cost[0] = self(Found(point.x, float(restart["best"])))
+        figures, start = self.tally.figures, Found(point.x, float(restart["best"]))
+        if min(most_wall, most_cpu) < math.inf:  # compile before the clocks start
+            figures[MOST_CALLS] = 0
+            self(start)
+        before = times()
+        figures[[CALLS, MOST_CALLS, LOWEST]] = 0, math.inf, start.cost
+        figures[[DEADLINE, CPU_DEADLINE]] = now() + most_wall, cpu_now() + most_cpu
+        end = self(start)
+        if self.tally.is_closed() and figures[LOWEST] < end.cost:  # in the midst of a gradient
+            end = Found(self.tally.x, float(figures[LOWEST]))
+        point.x[:], point.cost[0] = end
+        spent = times().since(before)
         restart["steps_done"] += int(figures[CALLS])
-        restart["seconds"] += cpu_now() - started
-        if point.cost[0] < restart["best"]:
-            restart["best"], restart["best_step"] = point.cost[0], restart["steps_done"]
+        restart["seconds"] += spent.cpu + spent.commands
+        if end.cost < start.cost:
+            restart["best"], restart["best_step"] = end.cost, restart["steps_done"]
+        if end.cost <= figures[ENOUGH]:
+            restart["stop"] = records.AT_TARGET

@@ -11,6 +11,7 @@ import numpy as np
 from solvers.problems.continuous.evolution import usual_members
 from solvers.problems.continuous.polish import Found
 from solvers.problems.continuous.searches import Searches
+from solvers.problems.continuous.tally import HIGHEST, LOWEST
 
 # Evaluations per variable.
 _OPENING, _UNPOLISHED_OPENING = (5, 20, 45, 95, 155, 300, 500), (620,)
@@ -26,6 +27,7 @@ _FIRST_POPULATION, _MOST_MEMBERS = 4, 2000  # times the usual one; in all
 _FIRST_CLOUD = 0.2  # of the ranges
 # Shares of the evaluations. The kind of stage that found the best minimum has its share multiplied.
 _DESCENTS_SHARE, _EVOLUTION_SHARE, _ANNEALS_SHARE, _LEADER_FACTOR = 2, 3, 2, 4
+_SAME_COST, _ROUNDING = 1e-10, 1e-14
 
 Search = Callable[[], Found]
 
@@ -50,9 +52,16 @@ class Stages:
     def left(self) -> float:
         return self.budget - self.searches.calls
 
+    def anneals_after(self, calls: float) -> bool:
+        """Whether `mixed` counts anneals among its stages once it has made so many evaluations."""
+        return self.size > _MOST_EVOLVED or calls > _ANNEALS_FROM * self.size
+
     def is_same_minimum(self, one: Found, other: Found) -> bool:
         """Whether the costs differ by little more than rounding, or the points hardly at all."""
-        if math.isclose(one.cost, other.cost, rel_tol=1e-10):
+        figures = self.searches.tally.figures
+        # A large constant term would make all valleys match to many digits.
+        scale = min(abs(one.cost), max(figures[HIGHEST] - figures[LOWEST], 0.0))
+        if math.isclose(one.cost, other.cost, rel_tol=_ROUNDING, abs_tol=_SAME_COST * scale):
             return True
         near = 1e-3 * np.minimum(self.ranges, np.abs(one.x)) + 1e-6 * self.ranges
         return bool((np.abs(one.x - other.x) <= near).all())
@@ -76,7 +85,7 @@ class Stages:
             spent[self._evolution] = _EVOLUTION_SHARE * _DESCENTS_HEAD_START * self.size
         leader: Search | None = None
         while self.left > 0:
-            if self.size > _MOST_EVOLVED or searches.calls >= _ANNEALS_FROM * self.size:
+            if self.anneals_after(searches.calls):
                 shares[self._longer_anneal] = _ANNEALS_SHARE
             search = min(
                 shares,

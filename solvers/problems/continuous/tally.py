@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers.engine.compiler import compiled
-from solvers.engine.intrinsics import now
+from solvers.engine.intrinsics import cpu_now, now
 from solvers.problems.continuous.arrays import assign
 
-CALLS, MOST_CALLS, LOWEST, ENOUGH, DEADLINE = range(5)
+CALLS, MOST_CALLS, LOWEST, HIGHEST, ENOUGH, DEADLINE, CPU_DEADLINE = range(7)
 
 
 @compiled
@@ -31,10 +31,16 @@ class Tally(NamedTuple):
         value = self.objective.value(x)
         if not math.isfinite(value):
             value = math.inf
+        elif value > figures[HIGHEST]:
+            figures[HIGHEST] = value
         if value < figures[LOWEST]:
             figures[LOWEST] = value
             assign(self.x, x)
-        if value <= figures[ENOUGH] or (figures[DEADLINE] < math.inf and now() > figures[DEADLINE]):
+        if (
+            value <= figures[ENOUGH]
+            or (figures[DEADLINE] < math.inf and now() > figures[DEADLINE])
+            or (figures[CPU_DEADLINE] < math.inf and cpu_now() > figures[CPU_DEADLINE])
+        ):
             figures[MOST_CALLS] = figures[CALLS]
         return value
 
@@ -42,4 +48,6 @@ class Tally(NamedTuple):
 def new_tally(
     objective: Any, size: int, most_calls: float = math.inf, enough: float = -math.inf
 ) -> Tally:
-    return Tally(objective, np.array([0, most_calls, math.inf, enough, math.inf]), np.zeros(size))
+    figures = np.full(CPU_DEADLINE + 1, math.inf)
+    figures[[CALLS, MOST_CALLS, HIGHEST, ENOUGH]] = 0, most_calls, -math.inf, enough
+    return Tally(objective, figures, np.zeros(size))

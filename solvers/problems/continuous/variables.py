@@ -13,6 +13,7 @@ from solvers.engine.compiler import compiled
 from solvers.errors import InputError
 
 MAX_DIMENSION = 1_000_000
+_MOST_LOG = math.log(np.finfo(float).max)
 
 
 @compiled
@@ -50,8 +51,12 @@ class Variables(NamedTuple):
         return point
 
     def box(self) -> tuple[np.ndarray, np.ndarray]:
-        margin = 0.5 * (self.is_whole & (self.low < self.high))
-        return self.point(self.low - margin), self.point(self.high + margin)
+        is_free = self.low < self.high
+        margin = 0.5 * (self.is_whole & is_free)
+        low, high = self.point(self.low - margin), self.point(self.high + margin)
+        # exp(log(bound)) may round to just short of the bound, which could then not be reached.
+        slack = 2 * np.spacing(np.abs([low, high])) * (self.is_log & is_free)
+        return low - slack[0], np.minimum(high + slack[1], np.where(self.is_log, _MOST_LOG, np.inf))
 
 
 def read_variables(bounds: Any, integrality: Any = None, log_scale: Any = None) -> Variables:

@@ -1,8 +1,11 @@
 """The covariance move and the polish, on functions whose answers are known."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.optimize import rosen
 
 from solvers import Benchmark, Function, anneal
 from solvers.engine.rng import restart_seeds
@@ -58,6 +61,49 @@ def test_a_polished_restart_ends_at_the_bottom_of_its_valley():
     assert rough.costs.min() > 1e-3 and polished.costs.max() < 1e-12
     assert truth.FUNCTIONS["rosenbrock"](polished.solution) == pytest.approx(polished.best)
     assert 500 < polished.hit_step == polished.best_step == polished.steps_done
+
+
+def test_the_polish_stops_at_the_target():
+    problem = Benchmark("rosenbrock", 3)
+    setting = {"steps": 500, "t0": 10, "t_final": 1, "polish": True}
+    whole, stopped = (anneal(problem, stop_at_target=s, **setting) for s in (False, True))
+    assert stopped.stop_reason == "target" and 500 < stopped.hit_step < whole.steps_done
+    assert truth.FUNCTIONS["rosenbrock"](stopped.solution) == pytest.approx(stopped.best)
+    assert stopped.best <= 1e-4
+
+
+@pytest.mark.parametrize("limit", ["duration", "max_seconds"])
+def test_the_polish_is_within_a_time_budget(limit):
+    """Left alone, it would take some seconds."""
+    evaluations = []
+
+    def cost(x):
+        evaluations.append(None)
+        return rosen(x)
+
+    problem = Function(cost, [(-5, 5)] * 200)
+    result = anneal(problem, t0=1e4, t_final=1e3, polish=True, **{limit: 0.2})
+    assert result.seconds < 0.3 and result.best == rosen(result.solution)
+    assert len(evaluations) - 5 <= result.steps_done <= len(evaluations)
+
+
+def test_a_restart_that_is_called_off_is_not_polished():
+    setting = {"steps": 10**9, "t0": 10, "t_final": 9, "polish": True}
+    problem = Function(lambda x: x @ x, [(-5, 5)] * 20)
+    result = anneal(problem, callback=lambda _: True, **setting)
+    assert result.stop_reason == "callback" and result.best > 1
+
+
+def test_threads_may_polish_one_function():
+    problem = Function(rosen, [(-5, 5)] * 4)
+    setting = {"steps": 50, "t0": 10, "t_final": 1, "polish": True}
+
+    def best(seed):
+        return anneal(problem, seed=seed, **setting).best
+
+    alone = [best(seed) for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(best, range(8))) == alone
 
 
 @pytest.mark.parametrize("constant", [0.0, 0.5, -1e6, 1e9])
