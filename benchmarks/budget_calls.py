@@ -16,7 +16,7 @@ def best_by_hand(problem, seconds, restarts, seed):
             before = time.process_time()
             solvers.anneal(problem, steps=trial, restarts=restarts)
             timings.append(time.process_time() - before)
-        steps = int(steps * share * (seconds - timings[0]) / max(timings[1] - timings[0], 1e-4))
+        steps = int(steps * share * (seconds - timings[0]) / max(timings[1] - timings[0], 0.005))
     return solvers.anneal(problem, steps=steps, restarts=restarts, seed=seed).best
 
 

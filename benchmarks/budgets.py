@@ -51,15 +51,11 @@ def model_of(name):
     return symmetric(terms.size, terms.rows, terms.columns, terms.values), record
 
 
-def dwave_annealer(problem, seconds, reads, seed):
+def dwave_annealer(problem, seconds, seed):
+    """One long read, which gets all the time for its sweeps."""
     model, sample = problem.to_bqm(), SimulatedAnnealingSampler().sample
-    timings = []
-    for sweeps in (2, 300):
-        before = time.process_time()
-        sample(model, num_sweeps=sweeps)
-        timings.append(time.process_time() - before)
-    sweeps = int(300 * (seconds - timings[0]) / max(timings[1] - timings[0], 1e-4) / reads)
-    found = sample(model, num_sweeps=max(2, sweeps), num_reads=reads, seed=seed)
+    trials = [sample(model, num_sweeps=500).info["timing"]["sampling_ns"] for _ in range(2)]
+    found = sample(model, num_sweeps=int(500e9 * seconds / min(trials)), seed=seed)
     return problem.evaluate(dict(found.first.sample))
 
 
@@ -93,7 +89,7 @@ def row(name, options):
             shares.append((time.monotonic() - before) / seconds)
     against = options.against
     columns.append(by_hand(against, model, seconds, len(seeds)) if against else [])
-    columns.append([] if is_tour else [[dwave_annealer(problem, seconds, 1, s) for s in seeds]])
+    columns.append([] if is_tour else [[dwave_annealer(problem, seconds, s) for s in seeds]])
     is_for_tabu = not is_tour and problem.size <= LARGEST_FOR_TABU
     columns.append([[tabu(problem, seconds, seed) for seed in seeds]] if is_for_tabu else [])
     if record is None:

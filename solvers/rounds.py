@@ -95,7 +95,7 @@ class Rounds:
         length = _GROWTH * self._trial_seconds if self._aim > -math.inf else math.inf
         while not self._board.reason:
             left = self._deadline - time.monotonic()
-            if left < self._negligible:
+            if left <= (self._negligible if rounds else self._overhead):
                 break
             seconds = left / max(1, round(left / self._length))
             if _GROWTH * length <= seconds:

@@ -3,10 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from solvers.cpus import usable_cpus
+from solvers.errors import InputError
 from solvers.setting import Setting
 from solvers.solver import Solver
 from solvers.temperatures.pilot import Memo
@@ -97,7 +99,9 @@ def _paces(instance: Instance, cells: list[Cell]) -> dict[Solver, float]:
 
 def _pace(instance: Instance, cells: list[Cell]) -> float:
     """Seconds per move, from runs that are lengthened until they can be timed."""
-    problem, paces = instance.variant(cells[0].setting.params).problem, []
+    problem, paces = instance.problem, []
+    with suppress(InputError):  # such restarts fail, and the others take as long
+        problem = instance.variant(cells[0].setting.params).problem
     memo: Memo = {}
 
     def time_of(trial: Cell) -> float:

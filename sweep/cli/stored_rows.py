@@ -98,5 +98,7 @@ def replay(
         print(again.trace.iloc[:: max(1, len(again.trace) // 20)].to_string(index=False))
     when = "" if result.best_step is None else f" at move {result.best_step:,}"
     verdict = "as stored" if again.matches else f"but {row['best']:.15g} is stored"
+    if not again.matches and row["stop_reason"] in ("duration", "max_seconds"):
+        verdict += ": a run that follows the clock differs each time"
     print(f"best {result.best:.15g}{when}, {verdict}")
     print(abridged(plain(result.solution)))
