@@ -66,14 +66,14 @@ def moments(monkeypatch, folder, action):
 
 
 def failing(monkeypatch, seeds):
-    real = batch.run
+    real = batch.run_to_hits
 
     def flaky(problem, settings, which, given, *rest, **more):
         if set(seeds) & set(given):
             raise sweep.InputError("a passing fault")
         return real(problem, settings, which, given, *rest, **more)
 
-    monkeypatch.setattr(batch, "run", flaky)
+    monkeypatch.setattr(batch, "run_to_hits", flaky)
 
 
 def test_a_kill_at_any_moment_doubles_nothing_and_loses_no_saved_row(tmp_path, monkeypatch, clean):

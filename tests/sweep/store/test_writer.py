@@ -82,15 +82,15 @@ def test_a_full_disk_is_a_clear_error_that_harms_nothing(tmp_path, monkeypatch, 
 
 def test_a_retried_row_replaces_its_failed_try(tmp_path, monkeypatch, clean):
     monkeypatch.setattr(segment, "MAX_RUNS", 6)
-    real, doomed = batch.run, rows(clean).seed[2]
+    real, doomed = batch.run_to_hits, rows(clean).seed[2]
 
-    def flaky(problem, settings, which, seeds, *rest):
+    def flaky(problem, settings, which, seeds, *rest, **more):
         if doomed in seeds:
             raise MemoryError("a passing fault")
-        return real(problem, settings, which, seeds, *rest)
+        return real(problem, settings, which, seeds, *rest, **more)
 
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "run", flaky)
+        patch.setattr(batch, "run_to_hits", flaky)
         for _ in range(2):
             with pytest.warns(UserWarning, match="8 restarts failed"):
                 assert run(small(), tmp_path).status().state == "failed"

@@ -100,9 +100,9 @@ def test_trials_share_vector_lanes(tmp_path, monkeypatch):
 
     graph = tmp_path / "ring.txt"
     graph.write_text("40 40\n" + "".join(f"{i + 1} {(i + 1) % 40 + 1} 1\n" for i in range(40)))
-    sizes, run = [], batch.run
+    sizes, run = [], batch.run_to_hits
     monkeypatch.setattr(
-        batch, "run", lambda *call, **how: sizes.append(len(call[2])) or run(*call, **how)
+        batch, "run_to_hits", lambda *call, **how: sizes.append(len(call[2])) or run(*call, **how)
     )
     spec = {"restarts": 64, "problem": [graph], "settings": {"steps": 200}, "tune": {"trials": 8}}
     tune(spec, tmp_path / "out")
