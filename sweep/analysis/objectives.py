@@ -11,9 +11,13 @@ from solvers.errors import InputError, unknown
 from sweep.analysis.costs import HITS_OF_A_BOUND, median
 from sweep.analysis.metrics import Metric, metric_named
 
+#: The outcomes that tell what a restart may owe to the machine's speed.
+CLOCK_FIELDS = {"steps_done": float, "lanes": float, "clocked": bool, "hurried": bool}
 #: One restart. The cost is to be minimised, and NaN if the restart failed or is infeasible;
 #: `spent` counts the moves up to the first hit of the target, or to the end.
-RUN = np.dtype([("cost", float), ("spent", float), ("hit", bool), ("infeasible", bool)])
+RUN = np.dtype(
+    [("cost", float), ("spent", float), ("hit", bool), ("infeasible", bool), *CLOCK_FIELDS.items()]
+)
 #: Some restarts of one setting on one instance. `value` is NaN where they give none, and then
 #: `mean_cost` says which came nearer. `spread` is the mean distance of the costs from that.
 #: `failed` is the share that failed or is infeasible, and NaN where nothing has run.

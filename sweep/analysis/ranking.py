@@ -8,12 +8,12 @@ import numpy as np
 
 from sweep.analysis.contests import contests
 from sweep.analysis.costs import USABLE_SHARE, efforts, median_parts
+from sweep.analysis.drift import clock_luck
 from sweep.analysis.metrics import Metric
 from sweep.analysis.sample import Rows, RunLength, Sample
 from sweep.analysis.significance import as_ratios, backed_by_ranks, tested
 from sweep.analysis.statistics import Pairing, divide, renumbered
 from sweep.analysis.summaries import Columns, detail_columns, metric_columns
-from sweep.analysis.timing import clock_luck
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,7 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
     order = np.lexsort((nearness, -usable, means.mean(axis=1), code != leader))
     best = order[0]
 
-    # Under a clock, e times the moves are taken to gain a standard deviation of the result.
-    worth = 1.0 if metric.kind == "effort" else -np.median(spreads, axis=0)
-    luck = clock_luck(values, pairing, metric.is_timed, worth)
+    luck = clock_luck(values, costs, pairing, metric)
     found = tested(costs, pairing, order, metric, hits, luck)
     if metric.kind == "median":
         found = backed_by_ranks(found, rows.values["cost"], pairing, order)

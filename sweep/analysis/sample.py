@@ -22,8 +22,8 @@ BUDGET_COLUMNS = {"steps": "budget", "sweeps": "sweeps", "duration": "duration"}
 """The keys that give a budget, and the column that holds each as it was asked for."""
 
 _PER_SETTING = ("setting_id", "setting", "setting_spec")
-_NUMBERS = ("seconds", "lanes", "steps", "t0", "t_final")
-_OTHERS = ("restart", "target", "phase", "size", "max_seconds", "parameters", "stop_reason")
+_NUMBERS = ("seconds", "steps", "t0", "t_final")
+_OTHERS = ("restart", "target", "phase", "size", "parameters")
 
 
 class RunLength(NamedTuple):
@@ -157,11 +157,6 @@ def read_sample(results: Results, per_run: Sequence[str] = ()) -> Sample:
     values = {name: numbers(table, name) for name in per_run}
     described = results.manifest["instances"].items()
     values |= outcomes(table, {name: one.get("hit_score") for name, one in described})
-    values["hurried"] = equals(table, "stop_reason", "max_seconds")
-    # A cap that no restart on an instance reached has changed nothing. An outside solver's may.
-    may_bind = (np.bincount(instance, values["hurried"]) > 0)[instance]
-    is_capped = (numbers(table, "max_seconds") > 0) & (may_bind | np.isnan(values["steps_done"]))
-    values["clocked"] = is_capped | (numbers(table, "duration") > 0)
     values["stopped"] = equals(table, "stop_reason", "target")
     if np.isnan(values["lanes"]).any():
         counted = shared_timings(values["seconds"], instance)

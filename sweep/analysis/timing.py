@@ -1,21 +1,10 @@
-"""What the stored timings can and cannot say about a setting.
-
-A clock is read once for a whole group of lanes, and a machine's speed drifts from one batch to
-the next. Neither shows in the scatter of a setting's restarts, so both are dealt with here.
-"""
+"""The seconds of restarts that ran side by side, for which a clock was read only once."""
 
 import numpy as np
 
 from sweep.analysis.columns import alike_in
-from sweep.analysis.elimination import Luck
-from sweep.analysis.statistics import Pairing, divide, partition, renumbered
+from sweep.analysis.statistics import divide, partition, renumbered
 
-DRIFT = 0.3
-"""How far CPU time may be off for a whole setting, as a logarithm. A busy neighbour on the same
-core does that."""
-_UNSEEN_DRIFT = 0.1  # the usual drift, for an outside solver, whose moves nobody counts
-STALLS = 0.7
-"""What stalls may do to a whole group of lanes that the wall clock hurries, on the same scale."""
 _FEWEST_TIMED_ALONE = 8
 _CHANGING_THE_CODE = ("acceptance", "move", "params", "polish")
 
@@ -70,33 +59,3 @@ def priced(
             price = np.where(done[sort[rows]] > 0, divide(spent, done)[sort[rows]], price)
         seconds[rows], is_priced[rows] = moves[rows] * price, True
     return seconds, is_priced
-
-
-def clock_luck(
-    values: dict[str, np.ndarray], pairing: Pairing, is_timed: bool, worth: np.ndarray | float
-) -> Luck | None:
-    """Return what of each setting's cost may be owed to the machine's speed at the time.
-
-    That is its time per move, or under a clock its number of moves. `worth` is what e times as
-    many moves add to the cost on each instance.
-    """
-    clocked = pairing.sums(values["clocked"]) > 0
-    if not (is_timed or clocked.any()):
-        return None
-    with np.errstate(divide="ignore", invalid="ignore"):
-        seconds, moves, lanes = (
-            np.log(pairing.known_means(values[name])) for name in ("seconds", "steps_done", "lanes")
-        )
-    if is_timed:
-        suspect = np.where(clocked, seconds, seconds - moves)
-        most = np.full(pairing.shape, DRIFT)
-    else:
-        suspect = worth * moves
-        most = np.where(np.isnan(moves), _UNSEEN_DRIFT, DRIFT) * clocked
-    packing = np.nan_to_num(lanes)
-    most += clocked * np.abs(packing - np.median(packing, axis=0))
-    suspect[np.isinf(suspect)] = np.nan
-    hurried = pairing.sums(values["hurried"] * (values["lanes"] > 1)) > 0
-    groups = pairing.sums(np.nan_to_num(1 / values["lanes"])).clip(1)
-    parts = (suspect, np.abs(worth) * most, np.abs(worth) * hurried * STALLS / np.sqrt(groups))
-    return Luck(*(part.mean(axis=1) for part in parts))

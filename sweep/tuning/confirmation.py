@@ -13,7 +13,8 @@ import numpy as np
 
 from solvers.scores import is_judged
 from sweep.analysis.costs import efforts, median_parts, with_full_effort, with_losses
-from sweep.analysis.objectives import SUMMARY, Objective, successes
+from sweep.analysis.drift import clock_luck
+from sweep.analysis.objectives import CLOCK_FIELDS, SUMMARY, Objective, successes
 from sweep.analysis.significance import backed_by_ranks, tested_here
 from sweep.analysis.statistics import ERROR_RATE, Pairing, divide
 from sweep.analysis.summaries import metric_columns
@@ -170,11 +171,12 @@ def paired_gain(runs: Sequence[Sequence[np.ndarray]], objective: Objective) -> F
         costs = costs - costs.max(axis=(0, 2), keepdims=True)
         costs = divide(costs, costs.std(axis=(0, 2), keepdims=True), 0.0).ravel()
     order, test = np.array([1, 0]), partial(tested_here, error_rate=ERROR_RATE / len(LOOKS))
-    if objective.metric.kind == "median":
-        found = test(median_parts(costs, pairing.cell), pairing, order, objective.metric)
+    metric = objective.metric
+    parts = median_parts(costs, pairing.cell) if metric.kind == "median" else costs
+    luck = clock_luck({name: both[name] for name in CLOCK_FIELDS}, parts, pairing, metric)
+    found = test(parts, pairing, order, metric, hits, luck)
+    if metric.kind == "median":
         found = backed_by_ranks(found, costs, pairing, order, test)
-    else:
-        found = test(costs, pairing, order, objective.metric, hits)
     return Figure(*(float(part[0]) for part in found))
 
 

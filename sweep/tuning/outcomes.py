@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from solvers.setting import Setting
-from sweep.analysis.objectives import RUN
+from sweep.analysis.objectives import CLOCK_FIELDS, RUN
 from sweep.analysis.outcomes import OUTCOME_COLUMNS, outcomes
 from sweep.execution.work import Cell
 from sweep.experiment.instances import Instance
@@ -90,6 +90,8 @@ class Book:
         found, runs = outcomes(table, self._hit_scores), np.zeros(len(table), RUN)
         runs["cost"], runs["hit"], runs["spent"] = found["score"], found["hit"], found["moves"]
         runs["infeasible"] = found["feasible"] + found["failed"] == 0
+        for name in CLOCK_FIELDS:
+            runs[name] = found[name]
         first = 0
         for (instance, setting_id), restarts, _ in stretches(table):
             rows, first = runs[first : first + len(restarts)], first + len(restarts)

@@ -190,7 +190,13 @@ class TuningPlan:
                 "more steps always give a better result, so there is nothing to search. Give "
                 'steps one value, or set objective = "ert" under [tune] to count the moves'
             )
-        check_temperatures_are_used({key: self._valid_values(key) for key in self.settings})
+        values = {key: self._valid_values(key) for key in self.settings}
+        check_temperatures_are_used(values)
+        if self.objective.counts_moves and not all(one.anneals for one in values.get("solver", ())):
+            raise InputError(
+                'objective "ert" counts moves, which only an anneal has. Tune an outside solver '
+                'with a duration and objective "mean"'
+            )
         reasons: Counter[str] = Counter()
         chance = random.Random(0)
         for _ in range(_PROBES):

@@ -55,6 +55,15 @@ def test_failed_restarts_count_against_a_setting():
     assert paired_gain([runs], OBJECTIVES["mean"]).high < 0
 
 
+@pytest.mark.parametrize(("merit", "is_gain"), [(0, False), (1, True)])
+def test_moves_that_a_clock_gave_by_luck_are_no_gain(merit, is_gain):
+    chance, runs = np.random.default_rng(4), np.zeros((2, 100), RUN)
+    logs = chance.normal([[10], [10.3]], 0.1, runs.shape)
+    runs["clocked"], runs["lanes"], runs["steps_done"] = True, 1, np.exp(logs)
+    runs["cost"] = chance.normal([[merit], [0]], 0.3, runs.shape) - 4 * logs
+    assert (paired_gain([runs], OBJECTIVES["mean"]).low > 0) == is_gain
+
+
 def test_only_fresh_seeds_are_reported(tmp_path):
     results = tune(bowls(Bowl(slope=0, sense="max", offset=50), trials=40, confirm=64), tmp_path)
     runs, advice = results.runs, results.recommendation

@@ -149,6 +149,11 @@ def test_a_study_of_nothing_but_failures_ends_early(tmp_path):
         ({"tune.trails": 5}, "Did you mean 'trials'"),
         ({"tune.sampler": "tpee"}, "Did you mean 'tpe'"),
         ({"tune.objective": "ert"}, "cities25-1 has none"),
+        (
+            {"tune.objective": "ert", "instance_seed": 1, "target": 1}
+            | {"solver": ["anneal", lambda problem, seed, budget: None]},
+            "only an anneal has",
+        ),
         ({"steps": [10, 20]}, "more steps always give a better result"),
         ({"schedule": ["linear", "geometrik"]}, "Did you mean 'geometric'"),
         ({"schedule": []}, "schedule: the list is empty"),

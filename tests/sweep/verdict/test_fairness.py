@@ -60,6 +60,14 @@ def test_moves_that_a_clock_gave_by_luck_are_no_merit(tmp_path):
     assert verdicts(compare(tmp_path))["s1"] == "tied"
 
 
+@pytest.mark.parametrize(("flaw", "verdict"), [(0, "tied"), (1, "worse")])
+def test_far_from_convergence_a_few_more_moves_are_worth_much(tmp_path, flaw, verdict):
+    logs = np.random.default_rng(1).normal(per_setting(8.3, 8), 0.1, (2, 1, 64))
+    values = 0.3 * costs([0, 0], restarts=64) + per_setting(0, flaw) - 4 * logs
+    write_sweep(tmp_path, values, steps_done=np.exp(logs).round(), duration=0.01)
+    assert verdicts(compare(tmp_path))["s1"] == verdict
+
+
 def test_a_cap_that_is_never_reached_changes_no_verdict(tmp_path):
     steps = hit_steps([[1000], [1600]])
     write_hits(tmp_path, steps, steps_done=steps, stop_reason="target", max_seconds=60.0)
