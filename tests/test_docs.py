@@ -24,6 +24,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def relative(path):
     return str(path.relative_to(ROOT))
 
@@ -40,8 +45,10 @@ def test_python_blocks_run(page, tmp_path, monkeypatch, shared_ray):
 
 @pytest.mark.parametrize("page", PAGES, ids=relative)
 def test_links_lead_somewhere_and_toml_parses(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
     for block in blocks(page, "toml"):
         assert tomllib.loads(block)
 
