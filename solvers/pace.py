@@ -1,5 +1,7 @@
 """Times a problem's moves, for budgets that are given in seconds."""
 
+import math
+
 import numpy as np
 
 from solvers.engine.stopwatch import times
@@ -10,16 +12,20 @@ _MOST_MOVES = 1 << 30
 _COLD, _HOT = 1e-300, 1e300
 
 
-def moves_within(pilot: Pilot, seconds: float, by_wall_clock: bool) -> int:
-    """About how many moves fit, from runs that are lengthened until two in a row can be timed."""
+def moves_within(pilot: Pilot, seconds: float, by_wall_clock: bool, ample: float = math.inf) -> int:
+    """About how many moves fit, from runs that are lengthened until two in a row can be timed.
+
+    It ends sooner once `ample` moves are seen to fit.
+    """
     enough = min(max(_SHARE * seconds, _SHORTEST_SECONDS), _LONGEST_SECONDS)
     steps, was_timed = 1, False
     while True:
         before = times()
         restart = pilot.run(_COLD, steps).restarts[0]
         took = times().since(before).wall if by_wall_clock else float(restart["seconds"])
-        if (was_timed and took >= enough) or steps >= _MOST_MOVES:
-            return max(1, int(steps * seconds / max(took, 1e-9)))
+        moves = max(1, int(steps * seconds / max(took, 1e-9)))
+        if (was_timed and took >= enough) or steps >= _MOST_MOVES or moves >= ample:
+            return moves
         was_timed = took >= enough
         steps *= 2 if was_timed else 4
 

@@ -70,9 +70,13 @@ def resolve(
     pilot_for = partial(Pilot, problem, move, move_scale, memo=memo, execute=execute)
     pilot, rough = pilot_for(budget), None
     if seconds and problem.runs_user_code and _has_pilot(setting):
-        moves = moves_within(pilot, seconds, by_wall_clock=True)
-        pilot = pilot_for(budget._replace(steps=int(moves * _PILOTS_SHARE), max_seconds=math.inf))
-        rough = rough_range(pilot, max(3, moves // 25)) if moves < _FEWEST_FOR_A_PILOT else None
+        # Under a mere cap the pilot is the usual one if that fits, so that results repeat.
+        ample = 4 * pilot.allowance / _PILOTS_SHARE if _is_capped(setting) else math.inf
+        moves = moves_within(pilot, seconds, by_wall_clock=True, ample=ample)
+        if moves < ample:
+            planned = budget._replace(steps=int(moves * _PILOTS_SHARE), max_seconds=math.inf)
+            pilot = pilot_for(planned)
+            rough = rough_range(pilot, max(3, moves // 25)) if moves < _FEWEST_FOR_A_PILOT else None
     if setting.duration and setting.cool_every:  # how many levels fit then depends on the pace
         find = partial(moves_within, pilot, setting.duration, by_wall_clock=False)
         steps = max(setting.cycles, pilot.remember(f"moves in {setting.duration} s", find))
@@ -147,6 +151,10 @@ def timed(resolved: Resolved, **limits: Any) -> Resolved:
         "cool_every": min(budget.cool_every * factor, cycle),
     }
     return resolved._replace(budget=budget._replace(**stretched | limits))
+
+
+def _is_capped(setting: Setting) -> bool:
+    return bool(setting.max_seconds) and not setting.duration
 
 
 def _has_pilot(setting: Setting) -> bool:

@@ -17,6 +17,11 @@ from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.resolved import Cooling, Resolved
 
+_NO_TRACES = {
+    **{name: np.empty(0, np.int64) for name in ("index", "step")},
+    **{name: np.empty(0) for name in ("temperature", "cost", "best", "acceptance_rate")},
+}
+
 
 class Runs(NamedTuple):
     """Columns with a value per restart, the traces as columns too, and the best solutions."""
@@ -103,7 +108,7 @@ def run(
         },
     }
     with np.errstate(invalid="ignore"):
-        faults = {int(i): _fault(restarts[i]) for i in np.flatnonzero(~is_sound(restarts))}
+        faults = {int(i): _fault(restarts[i]) for i in (~is_sound(restarts)).nonzero()[0]}
     solutions = {int(i): problem.solution(state) for i, state in outcome.states.items()}
     traces = _traces(problem, restarts, outcome.traces)
     hits_at_once = int(np.count_nonzero(restarts["hit_step"] == 0))
@@ -127,6 +132,8 @@ def _fault(restart: Any) -> str:
 
 
 def _traces(problem: Problem, restarts: np.ndarray, points: np.ndarray) -> dict[str, np.ndarray]:
+    if not len(points):
+        return dict(_NO_TRACES)
     owners = np.flatnonzero(restarts["trace_slot"] >= 0)
     lengths = restarts["trace_length"][owners]
     points = points[: len(owners)][np.arange(points.shape[1]) < lengths[:, None]]

@@ -9,6 +9,7 @@ import numpy as np
 
 from solvers.crew import Board
 from solvers.engine import records
+from solvers.engine.fingerprint import ATOMS, reachable
 from solvers.engine.launch import launch_starts
 from solvers.engine.rng import restart_seeds
 from solvers.engine.stopwatch import times
@@ -83,7 +84,10 @@ class Rounds:
             crowded = self._overhead * (1 + _PYTHON_SHARE * (self._workers - 1))
             self._overhead = max(self._overhead, min(crowded, left() / 10))
         # Time beyond what one restart can use goes mostly into more of them, partly into longer.
-        spare = moves / max(_AMPLE * problem.size**2, problem.default_steps)
+        size = max(
+            problem.size, _parts_in(self.trial.runs.solutions[0]) if problem.runs_user_code else 0
+        )
+        spare = moves / max(_AMPLE * size**2, problem.default_steps)
         count = min(max(1.0, spare) ** (2 / 3), _MOST_ROUNDS)
         self._length = max(left() / count, _SHORTEST_ROUND, 20 * self._overhead)
         self._negligible = _NEGLIGIBLE_SHARE * left() + 2 * self._overhead
@@ -158,3 +162,15 @@ class Rounds:
             board.stop(records.AT_BOUND)
         elif cost <= self._aim and (is_score or not is_judged(problem)):
             board.stop(records.AT_TARGET)
+
+
+def _parts_in(solution: Any) -> int:
+    """About how many numbers it holds, since a user's problem need not give its size."""
+    found = reachable(solution, lambda code: False)
+    return sum(map(_numbers_at, found))
+
+
+def _numbers_at(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        return value.size
+    return len(value) if type(value) in (list, tuple, str) else type(value) in ATOMS

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from solvers.engine.records import STOP_REASONS
+from solvers.engine.records import AT_TARGET
 from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.resolved import Resolved
@@ -78,8 +78,9 @@ def run_to_hits(
     An engine sees costs alone, so one that it has stopped short of a hit runs again to its end.
     """
     runs = run(problem, settings, which, seeds, traced, *others, **options)
-    at_target = runs.columns["stop"] == STOP_REASONS.index("target")
-    stopped = np.flatnonzero(at_target).tolist() if is_judged(problem) else []
+    if not is_judged(problem):
+        return runs
+    stopped = np.flatnonzero(runs.columns["stop"] == AT_TARGET).tolist()
     short = [
         index
         for index in stopped
@@ -90,6 +91,7 @@ def run_to_hits(
         return runs
     whole = [s._replace(budget=s.budget._replace(stop_cost=s.budget.bound)) for s in settings]
     again = run(problem, whole, which[short], seeds[short], traced[short], *others, **options)
+    short = short[: len(again.columns["best"])]  # a callback may have called the others off
     for name, values in runs.columns.items():
         values[short] = again.columns[name]
     for part in ("faults", "states", "solutions"):

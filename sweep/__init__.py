@@ -22,6 +22,7 @@ _HOMES = {
     "run": "sweep.api.run:run",
     "scaling": "sweep.verdict.scaling:scaling",
     "serve": "sweep.report:serve",
+    "solve": "sweep.api.solve:solve",
     "status": "sweep.cluster.lookup:status",
     "submit": "sweep.api.submit:submit",
     "tune": "sweep.api.tune:tune",

@@ -69,8 +69,10 @@ def anneal(
     options = _Options.parse(aims | {"restarts": restarts, "trace_points": trace_points})
     count, points = options.restarts, max(1, options.trace_points)
     instance, chosen = problem_and_setting(problem, start, options, setting)
-    allowed = None if any(getattr(chosen, key) for key in _OTHER_ENDS) else chosen.max_seconds
-    seconds = allowed or chosen.duration
+    seconds = min(filter(None, [chosen.max_seconds, chosen.duration]), default=None)
+    is_filled = bool(seconds) and not any(getattr(chosen, key) for key in _OTHER_ENDS)
+    if is_filled:
+        chosen = chosen.model_copy(update={"max_seconds": None})
 
     def watch(rows: np.ndarray, fraction: float) -> int:
         if not reporter.is_due:
@@ -86,7 +88,7 @@ def anneal(
         seeds = restart_seeds(options.seed, np.arange(count))
         runs = run_to_hits(
             instance,
-            [timed(resolved, max_seconds=allowed) if allowed else resolved],
+            [timed(resolved, max_seconds=seconds) if is_filled else resolved],
             np.zeros(count, int),
             seeds,
             np.full(count, options.trace_points > 0),

@@ -52,6 +52,8 @@ class Progress:
 
 def leader_of(problem: Problem, columns: dict[str, np.ndarray]) -> int:
     """The restart with the best score, or if none is feasible, with the best cost."""
+    if len(columns["score"]) == 1:
+        return 0
     is_any_feasible = not np.isnan(columns["score"]).all()
     return int(np.nanargmin(problem.sign * columns["score" if is_any_feasible else "best"]))
 

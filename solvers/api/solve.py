@@ -25,6 +25,9 @@ from solvers.restarts import Runs
 from solvers.rounds import Found, Round, Rounds
 from solvers.scores import is_judged
 
+# However long the pilot took, so much of the time is spent on annealing: a start is no answer.
+_LEAST_SHARE = 0.1
+
 
 class _Options(Options):
     seconds: Positive
@@ -78,9 +81,6 @@ def solve(
     chosen = chosen.model_copy(update=ends | {"duration": None, "max_seconds": None})
     board = Board(options.workers or usable_cpus())
 
-    def left() -> float:
-        return options.seconds - reporter.seconds
-
     def on_look() -> None:
         if reporter.is_due:
             best, fraction = instance.sign * board.costs.min(), reporter.seconds / options.seconds
@@ -92,6 +92,11 @@ def solve(
         for notice in resolved.notices:
             warnings.warn(notice, stacklevel=2)
         aim = instance.hit_cost if stops else -math.inf
+        end = max(options.seconds, reporter.seconds + _LEAST_SHARE * options.seconds)
+
+        def left() -> float:
+            return end - reporter.seconds
+
         plan = Rounds(instance, resolved, options.seed, board, left, on_look, aim)
         count = 1 if board.reason else len(board.costs)
         by_worker = [[plan.trial], *on_all(plan.work, count, board, instance.runs_user_code)]

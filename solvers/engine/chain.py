@@ -13,6 +13,8 @@ from solvers.engine.rule import threshold
 
 # Rounding in a running sum of deltas must not pass for an improvement.
 ROUNDING = 1e-12
+# A change within this share of the cost is that of a sum taken in another order, and no climb.
+NOISE = 1e-14
 AT_BEST, UNSAVED = range(2)
 _WORDS_PER_MOVE = 8
 
@@ -42,6 +44,7 @@ class Chain(NamedTuple):
     walker: Any
     sign: float = 1.0  # -1 to maximise
     journal_size: int = 0
+    noise: float = 0.0  # `NOISE`, where changes are differences of whole costs
     lanes: int = 1
 
     def evaluate(self, state: Any) -> float:
@@ -98,7 +101,7 @@ class Chain(NamedTuple):
             accepted += 1
             room = min(journal_size, entries_in(journal, move))
             if delta > 0:
-                climbs += 1
+                climbs += delta > chain.noise * abs(cost)
                 if at_best:
                     if unsaved < room:
                         for place in range(unsaved):

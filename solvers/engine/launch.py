@@ -15,7 +15,7 @@ from solvers.engine.numba_internals import generators_preserved
 from solvers.engine.overseer import Overseer, Watch
 from solvers.engine.records import COURSE, RESTART, TRACE_POINT, Budget
 from solvers.engine.stopwatch import Times, compiling, times
-from solvers.engine.versions import type_key, versioned
+from solvers.engine.versions import has_one_version, outline, type_key, versioned
 
 # Until the loop has timed the moves. A user's may be very slow.
 _FIRST_STRIDE, _FIRST_HOSTED_STRIDE = 4096, 16
@@ -24,6 +24,7 @@ _EXAMPLES = (
     *(WindowMover([np.ones_like], 1).windows, np.zeros((1, 1)), False, np.zeros(1, COURSE), 0),
 )
 _latest = np.zeros(0, RESTART)
+_loops: dict[Any, Callable[..., Any]] = {}  # by `outline`
 
 
 class Outcome(NamedTuple):
@@ -64,7 +65,7 @@ def launch(
     traces = np.zeros((slots, budget.trace_points + 1), TRACE_POINT)
     temperatures = np.zeros((levels_per_block(budget.cool_every), engine.lanes))
     with SignalGuard(), surroundings(), generators_preserved() if is_native else nullcontext():
-        engine, loop = _compiled(engine) if is_compiled(engine) else (engine, run_restarts)
+        engine, loop = _with_loop(engine)
         overseer = Overseer(budget, restarts, engine.lanes, stride, watch, origin)
         course = overseer.course
         levels = -(-budget.cycle_steps // budget.cool_every)
@@ -84,12 +85,18 @@ def launch(
     return Outcome(restarts, traces, {leader: states[-1]} if -1 in states else states)
 
 
-def _compiled(engine: Any) -> tuple[Any, Callable[..., Any]]:
-    """The engine as its kernel takes it, and that kernel."""
-    engine = versioned(engine)
-    loop = kernel(run_restarts, type_key(engine))
-    loop.prepare(engine, *_EXAMPLES)
-    return engine, loop.call_prepared
+def _with_loop(engine: Any) -> tuple[Any, Callable[..., Any]]:
+    """The engine as its loop takes it, and that loop: a kernel, unless it holds plain Python."""
+    if known := _loops.get(key := outline(engine)):
+        return engine, known  # a kernel reads tuples by position, whatever their classes
+    if not is_compiled(engine):
+        return engine, run_restarts
+    typed = versioned(engine)
+    loop = kernel(run_restarts, type_key(typed))
+    loop.prepare(typed, *_EXAMPLES)
+    if has_one_version(engine):
+        _loops[key] = loop.call_prepared
+    return typed, loop.call_prepared
 
 
 def launch_starts(engine: Any, seeds: np.ndarray) -> Outcome:
@@ -107,4 +114,4 @@ def headway() -> tuple[int, int]:
 def precompile(hosted: Hosted) -> None:
     """Compile an engine's kernel, or load it from disk, without running any of it."""
     with hosted.surroundings():
-        _compiled(hosted.engine)
+        _with_loop(hosted.engine)

@@ -45,6 +45,24 @@ def type_key(value: Any) -> str:
     return type(value).__name__
 
 
+def outline(value: Any) -> Any:
+    """Equal outlines mean equal numba types, if both `has_one_version`. Far quicker than a key."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return value.dtype, value.ndim, value.flags.num
+    if isinstance(value, tuple):
+        return kind, *map(outline, value)
+    return kind if kind in (float, bool) else type_key(value)
+
+
+def has_one_version(value: Any) -> bool:
+    """Whether `versioned` will always give it the same classes, and leave its fields alone."""
+    if not isinstance(value, tuple):
+        return True
+    is_changing = type(value) is not tuple and (is_own(type(value)) or not value)
+    return not is_changing and all(map(has_one_version, value))
+
+
 class _Filler(NamedTuple):
     """numba cannot call the methods of a tuple without fields."""
 

@@ -117,7 +117,7 @@ class Problem(ABC):
         raise NotImplementedError
 
     def polishing(self) -> Self:
-        """A copy whose restarts end with a local search."""
+        """What polishes restarts: a problem with the methods `before_polish` and `polished`."""
         raise InputError(f"polish is for functions of real variables, not for kind {self.kind}")
 
     def solution_file(self, name: str, solution: Any, cost: float) -> tuple[str, str] | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.engine.chain import ROUNDING
+from solvers.engine.chain import NOISE
 from solvers.engine.launch import Outcome, launch
 from solvers.engine.records import RESTART, Budget
 from solvers.engine.rng import restart_seeds
@@ -142,7 +142,7 @@ class Pilot:
         before, after = costs[:, :-1].ravel(), costs[:, 1:].ravel()
         finite = np.isfinite(before) & np.isfinite(after)
         before, change = before[finite], after[finite] - before[finite]
-        real = np.abs(change) > ROUNDING / 100 * np.abs(before)
+        real = np.abs(change) > NOISE * np.abs(before)
         return before[real], change[real]
 
     def uphill(self) -> tuple[np.ndarray, np.ndarray]:

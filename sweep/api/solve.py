@@ -11,8 +11,9 @@ from solvers.api.result import Progress, Result
 from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.setting import BUDGET_KEYS
-from sweep.experiment.plan import Plan
-from sweep.experiment.spec import SpecLike, blaming, load_spec
+from sweep.experiment.plan import Plan, space_of
+from sweep.experiment.space import Choice
+from sweep.experiment.spec import Spec, SpecLike, blaming, blaming_part, load_spec
 
 
 class Solved(NamedTuple):
@@ -38,13 +39,8 @@ def solve(
         loaded = load_spec(spec, overrides)
         if is_file:  # without the grid that a sweep of it gets
             loaded = load_spec({"problem": load_spec(spec).problem}, overrides)
+        _check_one_setting(loaded)
         plan = Plan(loaded)
-        varied = [key for key, values in plan.axes.items() if len(values) > 1]
-        if varied := [key for key in varied if key not in (*BUDGET_KEYS, "max_seconds")]:
-            raise InputError(
-                f"solve takes one setting, but {varied[0]} has several values. Choose one with "
-                f"--set {varied[0]}=..., or give the best.toml that `sweep tune` writes"
-            )
         settings = dict(plan.cells())
     for notice in plan.notices:
         warnings.warn(notice, stacklevel=2)
@@ -60,3 +56,15 @@ def solve(
         yield Solved(instance.name, problem, result)
         if result.stop_reason == "interrupt":
             return
+
+
+def _check_one_setting(spec: Spec) -> None:
+    with blaming_part("settings"):
+        dimensions = space_of(spec.settings, ()).dimensions
+    for name, dimension in dimensions.items():
+        is_single = isinstance(dimension, Choice) and len(dimension.options) == 1
+        if not is_single and name not in (*BUDGET_KEYS, "max_seconds"):
+            raise InputError(
+                f"solve takes one setting, but {name} has several values. Choose one with "
+                f"--set {name}=..., or give the best.toml that `sweep tune` writes"
+            )

@@ -1,5 +1,7 @@
 """`auto` on users' problems whose costs have several scales."""
 
+from itertools import compress
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,55 @@ def test_a_heavy_trap_is_heated():
 
 def test_a_heavy_pair_without_a_trap_leaves_the_range_to_the_rest():
     assert anneal(Switches(trap=0), steps=30_000).t0 < 10
+
+
+class SlackKnapsack:
+    """Items, then the bits of a slack: the top one is far heavier than any item."""
+
+    def __init__(self, seed):
+        rng = np.random.default_rng(seed)
+        self.values, weights = rng.integers(1, 100, 30).tolist(), rng.integers(1, 50, 30).tolist()
+        self.capacity = sum(weights) // 2
+        self.weights = weights + [2**k for k in range(self.capacity.bit_length())]
+
+    def start(self, rng):
+        return [rng.randrange(2) for _ in self.weights]
+
+    def cost(self, bits):
+        excess = sum(compress(self.weights, bits)) - self.capacity
+        return 100 * excess**2 - sum(compress(self.values, bits))
+
+    def neighbour(self, bits, rng):
+        bits[rng.randrange(len(bits))] ^= 1
+
+    def optimum(self):
+        best = np.zeros(self.capacity + 1)
+        for value, weight in zip(self.values, self.weights, strict=False):
+            best[weight:] = np.maximum(best[weight:], best[:-weight] + value)
+        return best[-1]
+
+
+@pytest.mark.parametrize("seed", [11, 12])
+def test_the_top_bit_of_a_slack_is_heated(seed):
+    problem = SlackKnapsack(seed)
+    assert -anneal(problem, steps=20_000, restarts=4).costs.mean() > 0.78 * problem.optimum()
+
+
+def test_rounding_is_no_climb():
+    class Noisy:
+        """Whole steps up and down, and a move that changes only the cost's last digit."""
+
+        def start(self, rng):
+            return [50, 0]
+
+        def cost(self, state):
+            return 1000 + abs(state[0]) + 2e-13 * state[1]
+
+        def neighbour(self, state, rng):
+            if rng.random() < 0.5:
+                state[1] ^= 1
+            else:
+                state[0] += rng.choice([-1, 1])
+
+    result = anneal(Noisy(), steps=10**5, t0=0.01, t_final=0.001, patience=100)
+    assert result.stop_reason == "patience" and result.steps_done < 50_000

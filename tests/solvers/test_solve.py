@@ -1,13 +1,15 @@
 import itertools
 import os
 import signal
+import time
+from typing import NamedTuple
 
 import dimod
 import numpy as np
 import psutil
 import pytest
 
-from solvers import Constrained, InputError, Ising, Queens, Tsp, anneal, solve
+from solvers import Constrained, InputError, Ising, Queens, Tsp, anneal, compiled, solve
 
 TSP = Tsp.random(200, seed=1)
 
@@ -107,3 +109,44 @@ def test_an_infeasible_solution_never_wins(run):
     assert feasible.first.energy <= result.best == model.objective.energy(result.solution)
     with pytest.warns(UserWarning, match="no restart found a feasible solution"):
         assert not run(problem, *limit, params={"penalty": 1e-6}).feasible
+
+
+def test_a_pilot_that_takes_all_the_time_still_leaves_an_anneal():
+    def tardy(pilot):
+        time.sleep(0.35)
+        return 0.05
+
+    assert solve(TSP, 0.3, workers=1, t0=tardy).best < 2 * anneal(TSP).best
+
+
+@pytest.mark.slow
+def test_a_round_is_made_even_if_little_of_it_is_annealing():
+    class Wordy(Heaps):
+        def solution(self, state):
+            time.sleep(0.6)
+            return state
+
+    assert len(solve(Wordy(), 1.75, workers=1, t0=10, t_final=0.5).costs) == 2
+
+
+@pytest.mark.slow
+def test_a_large_problem_that_gives_no_size_gets_one_long_restart():
+    @compiled
+    class Switches(NamedTuple):
+        count: int
+
+        def start(self, rng):
+            return np.ones(self.count)
+
+        def cost(self, bits):
+            return bits.sum()
+
+        def propose(self, bits, rng):
+            place = rng.randrange(len(bits))
+            return 1 - 2 * bits[place], place
+
+        def commit(self, bits, place):
+            bits[place] = 1 - bits[place]
+
+    small, large = (solve(Switches(n), 0.5, workers=1, t0=1, t_final=0.1) for n in (5, 5000))
+    assert len(small.costs) > len(large.costs) == 2  # with the trial

@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import errors, types
 from numba.extending import overload
 
-from solvers.engine.chain import Chain
+from solvers.engine.chain import NOISE, Chain
 from solvers.engine.compiler import INLINED, compiled
 from solvers.engine.fingerprint import ATOMS
 from solvers.engine.intrinsics import clone, overwrite
@@ -153,9 +153,8 @@ class CompiledProblem(ProtocolProblem):
             _SUBJECTS[self] = versioned(self.subject)
         walker = _WALKERS[self.move_name, self.sees_temperature](_SUBJECTS[self], self.start)
         name = type(self.subject).__name__
-        return Hosted(
-            Chain(walker, self.sign), partial(compile_errors_explained, name, _REMEDY), True
-        )
+        chain = Chain(walker, self.sign, noise=NOISE)
+        return Hosted(chain, partial(compile_errors_explained, name, _REMEDY), True)
 
     def precompile(self) -> None:
         precompile(self.engine("", "", 1))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from solvers.engine.chain import AT_BEST, ROUNDING, Chain, Walk
+from solvers.engine.chain import AT_BEST, NOISE, ROUNDING, Chain, Walk
 from solvers.engine.kernels import kernel
 from solvers.engine.records import Budget, Stretch
 from solvers.engine.rng import Rng, seeded
@@ -79,7 +79,7 @@ class PlainChain(Chain):
                 continue
             accepted += 1
             if delta > 0:
-                climbs += 1
+                climbs += delta > NOISE * abs(cost)
                 if at_best:
                     walker.overwrite(walk.saved, state)
                     at_best = False

@@ -116,7 +116,8 @@ def test_a_callback_ends_the_run_cold():
     assert seen[0].best > seen[-1].best == result.best and seen[-1].fraction == 1
 
 
-def test_slow_moves_get_no_long_pilot():
+@pytest.mark.parametrize("budget", [{}, {"steps": 10**5}])
+def test_slow_moves_get_no_long_pilot(budget):
     class Slow:
         calls = [0]  # noqa: RUF012
 
@@ -131,7 +132,7 @@ def test_slow_moves_get_no_long_pilot():
         def neighbour(self, x, rng):
             return x + rng.uniform(-1, 1)
 
-    assert anneal(Slow(), max_seconds=0.2).best <= 50
+    assert anneal(Slow(), max_seconds=0.2, **budget).best <= 50
     assert Slow.calls[0] < 110
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from solvers import InputError, Tsp
-from sweep.api.solve import solve
+from sweep import solve
 from sweep.cli import run_command
 
 MODEL = """
@@ -63,6 +63,7 @@ def test_it_takes_params_and_judges_by_the_score(tmp_path, capsys):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_grid_is_refused():
+@pytest.mark.parametrize("values", [[1, 2], {"low": 1, "high": 2}])
+def test_a_grid_is_refused(values):
     with pytest.raises(InputError, match="t0 has several values"):
-        next(solve({"problem": Tsp.random(10), "settings": {"t0": [1, 2]}}))
+        next(solve({"problem": Tsp.random(10), "settings": {"t0": values}}))
