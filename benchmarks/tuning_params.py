@@ -29,16 +29,23 @@ from sweep.verdict.optuna_study import quiet_optuna
 TRIALS, RESTARTS = 100, 16
 TRAINING, HELD_OUT, JUDGING_RESTARTS, JUDGING_SEED = (1, 2), (101, 102, 103), 64, 987_654_321
 SHARE, PENALTY = by_ratios(0.02, 1), by_ratios(1, 1000)
-TASKS = {
-    "tour QUBO": (
+
+
+def tour_task(penalties):
+    return (
         lambda seed: {"object": tasks.tour_qubo, "score": tasks.tour_score(seed)},
         {
             "sweeps": 100,
-            "params": dict.fromkeys(["once_a_step", "once_a_city"], by_ratios(3, 3000)),
+            "params": dict.fromkeys(["once_a_step", "once_a_city"], penalties),
             "t0": {"kind": "auto", "factor": by_ratios(0.25, 4)},
             "t_final": {"kind": "auto", "factor": by_ratios(0.25, 4)},
         },
-    ),
+    )
+
+
+TASKS = {
+    "tour QUBO": tour_task(by_ratios(3, 3000)),  # the best penalty lies near the middle
+    "tour QUBO, off centre": tour_task(by_ratios(10, 10_000)),
     "routing": (
         lambda seed: {"object": routing.make, "score": routing.score},
         {

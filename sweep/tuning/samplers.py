@@ -108,6 +108,11 @@ class Tpe(Sampler):
         seed, is_conditional = self._seed(numbers.start), self._plan.space.is_conditional
         return TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, group=is_conditional)
 
+    def _settled(self, numbers: range) -> list[Point]:
+        """People lay a range around what they think plausible, so its middle is tried first."""
+        middle = {one.name: one.at(0.5) for one in self._plan.space.unconditional_intervals()}
+        return [middle if number == 0 else {} for number in numbers]
+
     def _lessons(self, known: Sequence[Known]) -> list[Known]:
         """TPE seeks more like its best tenth, which must hold no trial without a result."""
         lost = [one.number for one in known if one.rank == NO_RESULT]

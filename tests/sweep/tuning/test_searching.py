@@ -142,6 +142,10 @@ def test_a_study_of_nothing_but_failures_ends_early(tmp_path):
     assert results.status().state == "failed"
 
 
+def test_a_search_begins_in_the_middle_of_the_ranges(tmp_path):
+    assert tune(bowls(Bowl(), trials=2), tmp_path).trials.t0[0] == pytest.approx(1000)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
