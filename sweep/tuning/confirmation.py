@@ -19,9 +19,9 @@ from sweep.analysis.significance import backed_by_ranks, tested_here
 from sweep.analysis.statistics import ERROR_RATE, Pairing, divide
 from sweep.analysis.summaries import metric_columns
 from sweep.experiment.instances import Instance
-from sweep.tuning.outcomes import Book, Candidate, Need
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Trial, usual_cost
+from sweep.tuning.run_cache import Candidate, Need, RunCache
 from sweep.verdict.recommendation import (
     FINAL_START,
     PLAYOFF_START,
@@ -41,9 +41,9 @@ _FEWEST_RUNS, _ENOUGH_RUNS, _SEARCH_PER_FINAL = 8, 32, 16
 
 class Confirmation:
     def __init__(
-        self, plan: TuningPlan, book: Book, default: Candidate, finalists: Sequence[Trial]
+        self, plan: TuningPlan, cache: RunCache, default: Candidate, finalists: Sequence[Trial]
     ) -> None:
-        self._plan, self._book = plan, book
+        self._plan, self._cache = plan, cache
         self.default = default
         self.finalists = [trial.candidate for trial in finalists if trial.candidate]
         #: The round of the search that all finalists ran.
@@ -66,7 +66,7 @@ class Confirmation:
         return usable(self._measured(self.winner, instance) for instance in judges)
 
     def needs(self) -> Iterator[list[Need]]:
-        """Yield the restarts to run next, or none while it waits for the book to get some."""
+        """Yield the restarts to run next, or none while it waits for the cache to get some."""
         restarts = range(PLAYOFF_START, PLAYOFF_START + -(-self.restarts // 2))
         entrants = [*self.finalists, self.default]
         yield from self._stage([Need(e, name, restarts) for name in self._names for e in entrants])
@@ -79,7 +79,7 @@ class Confirmation:
             yield from self._stage([self._final(one, n) for n in self._names for one in pair])
             if self.winner is None:
                 return
-            runs = [[self._book.runs(self._final(one, n)) for one in pair] for n in self.judges]
+            runs = [[self._cache.runs(self._final(one, n)) for one in pair] for n in self.judges]
             self.gain = paired_gain(runs, self._plan.objective)
             reach = (self.gain.value - self.gain.low) * math.sqrt(look / LOOKS[-1])
             if self.gain.low > 0 or self.gain.value <= reach / 2:
@@ -112,7 +112,7 @@ class Confirmation:
     def _measured(self, candidate: Candidate, instance: Instance) -> Measured:
         objective, runs = (
             self._plan.objective,
-            self._book.runs(self._final(candidate, instance.name)),
+            self._cache.runs(self._final(candidate, instance.name)),
         )
         good, figure = successes(runs), None
         if objective.is_known(good) and len(good) > 1:
@@ -123,7 +123,7 @@ class Confirmation:
     def _stage(self, needs: list[Need]) -> Iterator[list[Need]]:
         yield needs
         for need in needs:
-            while not self._book.has(need):
+            while not self._cache.has(need):
                 yield []
 
     def _final(self, candidate: Candidate, instance: str) -> Need:
@@ -135,7 +135,7 @@ class Confirmation:
 
         def summary(finalist: Candidate, name: str) -> tuple[float, ...]:
             parts = (range(searched.get(name, 0)), restarts)
-            runs = [self._book.runs(Need(finalist, name, part)) for part in parts]
+            runs = [self._cache.runs(Need(finalist, name, part)) for part in parts]
             return objective.summarise(np.concatenate(runs))
 
         table = [[summary(one, name) for name in self._plan.train] for one in self.finalists]

@@ -12,7 +12,7 @@ import numpy as np
 
 from sweep.analysis.objectives import SUMMARY, Objective
 from sweep.experiment.space import Point
-from sweep.tuning.outcomes import Book, Candidate, Key, Need
+from sweep.tuning.run_cache import Candidate, Key, Need, RunCache
 
 #: A trial goes on if it is in about this share of the latest `RIVALS` to run its round. Against
 #: all earlier ones, the luckiest would bar the way.
@@ -78,10 +78,10 @@ def race(
     trials: Sequence[Trial],
     rounds: Sequence[Round],
     rivals: Sequence[Rivals],
-    book: Book,
+    cache: RunCache,
     objective: Objective,
 ) -> Iterator[list[Need]]:
-    """Yield what each round needs, and go on once the book has it. Adds to `rivals`."""
+    """Yield what each round needs, and go on once the cache has it. Adds to `rivals`."""
     running = [(trial, trial.candidate) for trial in trials if trial.candidate]
     for level, (instances, restarts) in enumerate(rounds):
         needs = [[Need(one, name, range(restarts)) for name in instances] for _, one in running]
@@ -89,7 +89,7 @@ def race(
         yield [need for column in zip(*needs, strict=True) for need in column]
         promoted = []
         for (trial, candidate), own in zip(running, needs, strict=True):
-            summary = np.array([objective.summarise(book.runs(need)) for need in own], SUMMARY)
+            summary = np.array([objective.summarise(cache.runs(need)) for need in own], SUMMARY)
             trial.summaries.append(summary)
             if trial.has_failed:
                 continue

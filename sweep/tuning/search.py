@@ -17,9 +17,9 @@ from optuna.distributions import distribution_to_json
 from solvers.errors import InputError
 from sweep.experiment.space import Point
 from sweep.tuning import standings
-from sweep.tuning.outcomes import Book, Candidate, Key, Need
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Rivals, Trial, enter, race
+from sweep.tuning.run_cache import Candidate, Key, Need, RunCache
 from sweep.tuning.samplers import NO_RESULT, Known, sampler_for
 from sweep.verdict.tuning_record import Record, TrialRecord
 
@@ -38,9 +38,9 @@ class _Wave:
 
 
 class Search:
-    def __init__(self, plan: TuningPlan, book: Book, stored: Sequence[Point] = ()) -> None:
+    def __init__(self, plan: TuningPlan, cache: RunCache, stored: Sequence[Point] = ()) -> None:
         """`stored` has the points of the first trials, if an earlier command noted them."""
-        self._plan, self._book = plan, book
+        self._plan, self._cache = plan, cache
         self.rounds = plan.rounds
         self._sign = plan.problems[plan.train[0]].sign
         self._sampler = sampler_for(plan, self.stop)
@@ -59,7 +59,7 @@ class Search:
         self.most = self.asked
 
     def needs(self, on_asked: Callable[[list[Trial]], None]) -> Iterator[list[Need]]:
-        """Yield the restarts to run next, or none while it waits for the book to get some."""
+        """Yield the restarts to run next, or none while it waits for the cache to get some."""
         waves: deque[_Wave] = deque()
         while waves or self.asked < self.most:
             if self.asked < self.most and len(waves) < self._sampler.waves_at_once:
@@ -120,7 +120,7 @@ class Search:
         return sum(map(bool, self._rivals))
 
     def _can_go_on(self, wave: _Wave) -> bool:
-        while wave.awaited and self._book.has(wave.awaited[-1]):
+        while wave.awaited and self._cache.has(wave.awaited[-1]):
             wave.awaited.pop()
         return not wave.awaited and not wave.is_over
 
@@ -136,12 +136,12 @@ class Search:
         self.asked = numbers.stop
         trials = [self._trial(number, point) for number, point in zip(numbers, points, strict=True)]
         rivals = [dict(of_round) for of_round in self._rivals]
-        return _Wave(trials, race(trials, self.rounds, rivals, self._book, self._plan.objective))
+        return _Wave(trials, race(trials, self.rounds, rivals, self._cache, self._plan.objective))
 
     def _trial(self, number: int, point: Point) -> Trial:
         values = self._plan.space.draw(lambda dimension: point[dimension.name])[1]
         try:
-            candidate = self._book.candidate(self._plan.setting(values), number)
+            candidate = self._cache.candidate(self._plan.setting(values), number)
         except InputError as error:
             return Trial(number, point, None, str(error))
         self._proposals[candidate.key] += 1
@@ -178,14 +178,11 @@ class Search:
 
     def _is_infeasible(self, trial: Trial) -> bool:
         """Of a trial without a result: whether it found solutions, though no feasible one."""
+        if trial.candidate is None:
+            return False
         instances, restarts = self.rounds[0]
-        needs = [
-            Need(one, name, range(restarts))
-            for one in [trial.candidate]
-            if one
-            for name in instances
-        ]
-        return any(self._book.runs(need)["infeasible"].any() for need in needs)
+        needs = [Need(trial.candidate, name, range(restarts)) for name in instances]
+        return any(self._cache.runs(need)["infeasible"].any() for need in needs)
 
     def _take(self, trial: Trial, candidate: Candidate) -> None:
         for rivals, summary in zip(self._rivals, trial.summaries, strict=False):

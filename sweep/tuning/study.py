@@ -17,10 +17,10 @@ from sweep.store.folder import Folder, StoreError
 from sweep.store.manifest import read_manifest
 from sweep.text import counted
 from sweep.tuning.confirmation import FINALISTS, Confirmation, usual_restarts
-from sweep.tuning.outcomes import COLUMNS, Book, Need
 from sweep.tuning.outputs import write_best_spec, write_journal, write_record
 from sweep.tuning.plan import TuningPlan
 from sweep.tuning.race import Trial, usual_cost
+from sweep.tuning.run_cache import COLUMNS, Need, RunCache
 from sweep.tuning.search import Search
 from sweep.verdict.tuning_record import read_record
 
@@ -58,8 +58,8 @@ def check_same_study(folder: Folder, plan: TuningPlan) -> None:
 class Study:
     def __init__(self, plan: TuningPlan, session: Session) -> None:
         self._plan, self._session, self._folder = plan, session, session.store.folder
-        self._book = Book(session.instances, plan.spec.traces)
-        self._search = Search(plan, self._book, self._stored_points())
+        self._cache = RunCache(session.instances, plan.spec.traces)
+        self._search = Search(plan, self._cache, self._stored_points())
         #: For each trial that has successful rows from an earlier command, their setting ids.
         self._stored: dict[int, set[str]] = defaultdict(set)
         self._last_stored = -1
@@ -69,18 +69,18 @@ class Study:
     def run(self) -> None:
         session, search = self._session, self._search
         self._read_stored()
-        session.execute(self._cells(self._searching()), self._book.record, give_up=False)
+        session.execute(self._cells(self._searching()), self._cache.record, give_up=False)
         session.progress.foresee(0, 0)
         self._tell_of_faults(search.trials)
 
-        default = self._book.candidate(self._plan.default, None)
+        default = self._cache.candidate(self._plan.default, None)
         finalists = search.finalists(FINALISTS, default)
         session.progress.announce(
             f"{counted(len(search.trials), 'trial')} done. Confirming "
             f"{counted(len(finalists), 'finalist')} and the default on fresh seeds"
         )
-        confirmation = Confirmation(self._plan, self._book, default, finalists)
-        session.execute(self._cells(confirmation.needs()), self._book.record, give_up=False)
+        confirmation = Confirmation(self._plan, self._cache, default, finalists)
+        session.execute(self._cells(confirmation.needs()), self._cache.record, give_up=False)
 
         recommendation = confirmation.recommendation()
         record = search.record().model_copy(update={"recommendation": recommendation})
@@ -102,7 +102,7 @@ class Study:
         if not self._session.store.ledger.successes():
             return
         for table in Results(self._folder).scan([*COLUMNS, "trial", "phase"]):
-            self._book.record(table)
+            self._cache.record(table)
             facts = (table[name].to_pylist() for name in ("status", "phase", "trial", "setting_id"))
             for (outcome, phase, trial, setting_id), count in Counter(
                 zip(*facts, strict=True)
@@ -119,7 +119,7 @@ class Study:
     def _cells(self, stages: Iterable[list[Need]]) -> Iterator[Cell | None]:
         """Each stage's missing restarts. An empty stage waits for results."""
         for needs in stages:
-            cells = self._book.order(needs)
+            cells = self._cache.order(needs)
             self._session.expect(*self._session.measure(cells))
             yield from cells if needs else [None]
 

@@ -46,7 +46,7 @@ class Need(NamedTuple):
     restarts: range  # within one block
 
 
-class _Page:
+class _Block:
     """One block of restarts of one setting on one instance."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class _Page:
         return slice(start, start + len(restarts))
 
 
-class Book:
+class RunCache:
     def __init__(self, instances: Mapping[str, Instance], traces: int) -> None:
         self._instances, self._traces = instances, traces
         self._hit_scores = {
@@ -72,7 +72,7 @@ class Book:
         self._examples = [instances[names[0]].problem for names in sorts.values()]
         self._sort = {name: sort for sort, names in enumerate(sorts.values()) for name in names}
         self._forms: dict[tuple[int, str], Form] = {}
-        self._pages: dict[tuple[str, str, int], _Page] = defaultdict(_Page)
+        self._blocks: dict[tuple[str, str, int], _Block] = defaultdict(_Block)
 
     def candidate(self, setting: Setting, trial: int | None) -> Candidate:
         forms = []
@@ -97,18 +97,18 @@ class Book:
             rows, first = runs[first : first + len(restarts)], first + len(restarts)
             if instance in self._instances:
                 rows["cost"] *= self._instances[instance].problem.sign
-                page = self._pages[instance, setting_id, restarts.start // BLOCK]
-                part = page.part(restarts)
-                page.runs[part], page.states[part] = rows, _PRESENT
+                block = self._blocks[instance, setting_id, restarts.start // BLOCK]
+                part = block.part(restarts)
+                block.runs[part], block.states[part] = rows, _PRESENT
 
     def order(self, needs: Iterable[Need]) -> list[Cell]:
         """The cells for whatever is needed and is neither here nor on its way."""
         cells = []
         for need in needs:
-            page, part = self._find(need)
+            block, part = self._find(need)
             form, start = self.form(need.candidate, need.instance), need.restarts.start
-            is_new = page.states[part] == 0
-            page.states[part][is_new] = _ORDERED
+            is_new = block.states[part] == 0
+            block.states[part][is_new] = _ORDERED
             phase = "search" if start < PLAYOFF_START else "confirm"
             traced = min(1, self._traces) if phase == "search" else PLAYOFF_START + self._traces
             edges = (start + np.flatnonzero(np.diff(is_new, prepend=False, append=False))).tolist()
@@ -119,14 +119,14 @@ class Book:
         return cells
 
     def has(self, need: Need) -> bool:
-        page, part = self._find(need)
-        return bool(page.states[part].min() == _PRESENT)
+        block, part = self._find(need)
+        return bool(block.states[part].min() == _PRESENT)
 
     def runs(self, need: Need) -> np.ndarray:
-        page, part = self._find(need)
-        return page.runs[part]
+        block, part = self._find(need)
+        return block.runs[part]
 
-    def _find(self, need: Need) -> tuple[_Page, slice]:
+    def _find(self, need: Need) -> tuple[_Block, slice]:
         form = self.form(need.candidate, need.instance)
-        page = self._pages[need.instance, form.id, need.restarts.start // BLOCK]
-        return page, page.part(need.restarts)
+        block = self._blocks[need.instance, form.id, need.restarts.start // BLOCK]
+        return block, block.part(need.restarts)
