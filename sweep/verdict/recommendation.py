@@ -97,7 +97,7 @@ class Recommendation(Model):
             verb, ends = (
                 ("leads", self.gain) if lead >= 0 else ("trails", (-lead, -highest, -lowest))
             )
-            value, low, high = (f"{x:+.2f}" for x in ends)
+            value, low, high = (f"{x:.2f}" for x in ends)
             size = f"{verb} by {value} standard deviations of a restart"
         if self.gain.low > 0 and not self.improved:
             return (

@@ -22,7 +22,7 @@ from sweep.text import (
     percent,
     share,
 )
-from sweep.verdict.text_table import INTERVAL_NOTE, TextTable
+from sweep.verdict.text_table import DIAGNOSIS_NOTE, INTERVAL_NOTE, TextTable
 from sweep.verdict.wording import budget_name, ranking_name, short_label
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ def ranking_table(
     if ranking.behind_unit == "metric" and any(0 < row["usable"] < 1 for row in records[1:]):
         footnotes.append("That distance includes the restarts that gave no result.")
     if any("%" in record["diagnosis"] for record in records):
-        footnotes.append("A diagnosis gives the share of the budget that was wasted.")
+        footnotes.append(DIAGNOSIS_NOTE)
     return TextTable(
         title=f"{', '.join([where, *ranking.shared])}: {metric.title}",
         columns=columns,

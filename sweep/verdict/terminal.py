@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sweep.text import printable
-from sweep.verdict.text_table import TextTable
+from sweep.verdict.text_table import DIAGNOSIS_NOTE, TextTable
 
 _STYLES = {"best": "bold green", "tied": "green"}
 _GUTTER = 2
@@ -65,6 +65,11 @@ class FittedTable:
             table.add_row(*(Text(printable(cell)) for cell in cells), style=style)
         yield Text(printable(source.title), style="bold")
         yield table
-        if source.footnote:
-            yield Text(source.footnote, style="dim")
+        footnote = (
+            source.footnote
+            if "diagnosis" in widths
+            else source.footnote.replace(DIAGNOSIS_NOTE, "")
+        )
+        if footnote:
+            yield Text(footnote.rstrip(), style="dim")
         yield Text()

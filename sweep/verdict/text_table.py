@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+DIAGNOSIS_NOTE = "A diagnosis gives the share of the budget that was wasted."
 INTERVAL_NOTE = "Intervals are of the distance behind the best."
 
 _TEXT_HEADINGS = (
