@@ -18,6 +18,7 @@ from solvers.problems.spins.limits import KEY_SPAN, Limits, mixed, row_length
 from solvers.problems.spins.scores import Scores
 
 u64 = np.uint64
+_BLOCK = 16  # masks that are saved at a time
 
 
 class Spins(NamedTuple):
@@ -79,13 +80,16 @@ class Lanes(NamedTuple):
         self, work: int, budget: Budget, group: np.ndarray, stretch: Stretch, table: np.ndarray
     ) -> None:
         energy, scores, size = self.energy, self.scores, self.energy.size
-        running = u64(0)
+        running, has_goal = u64(0), budget.hit_cost > -np.inf or budget.stop_cost > -np.inf
         for lane in range(len(group)):
-            if group[lane]["stop"] == RUNNING and not scores.review(budget, group[lane], lane):
+            restart = group[lane]
+            if restart["stop"] == RUNNING and not (
+                has_goal and scores.review(budget, restart, lane)
+            ):
                 running |= u64(1) << u64(lane)
 
         step = drawn_from = drawn_to = stretch.first
-        spin, has_goal = step % size, budget.hit_cost > -np.inf or budget.stop_cost > -np.inf
+        spin = step % size
         while step < stretch.last and running:
             if step == drawn_to:
                 count = min(stretch.last - step, KEY_SPAN - step % KEY_SPAN)
@@ -221,8 +225,10 @@ def _save_best(
             improved |= u64(1) << u64(lane)
             marks[best_steps[lane] - sweep_start - 1] |= u64(1) << u64(lane)
     past_best = u64(0)
-    for spin in range(size if improved else 0):
-        state = bits[spin] ^ (flipped[spin] & past_best if spin < tried else u64(0))
-        saved[spin] ^= (saved[spin] ^ state) & improved
-        past_best |= marks[spin]
-        marks[spin] = 0
+    for spin in range(u64(tried if improved else 0)):
+        past_best, marks[spin] = past_best | marks[spin], past_best
+    for first in range(0, size if improved else 0, _BLOCK):
+        old = load(saved, first, _BLOCK)
+        new = load(bits, first, _BLOCK) ^ load(flipped, first, _BLOCK) & load(marks, first, _BLOCK)
+        store(saved, first, old ^ (old ^ new) & improved)
+        store(marks, first, old ^ old)

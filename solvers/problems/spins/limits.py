@@ -37,7 +37,7 @@ _QUANTILES = 1 << _QUANTILE_BITS
 #: refined by a second draw, so that rare climbs have their exact chance.
 _FAMILY = 1 << 10
 #: The most lanes that one load serves.
-_CHUNK = 32
+_CHUNK = 64
 #: The hash counts steps in 32 bits, and takes other keys for each such span.
 KEY_SPAN = 1 << 32
 _GOLDEN = 0x9E3779B9
@@ -75,7 +75,10 @@ class Limits(NamedTuple):
     unit: float
     hottest: float  # in units; any more heat would change nothing
     every_lane: Any
-    short_chunk: Any  # a mask of the type that serves chunks of up to 16 lanes
+    #: Masks with a bit for each lane of the shortest load and of the longest. Each type of mask
+    #: costs the compiler another `look_up`, so both are of 32 bits where that will do.
+    short_chunk: Any
+    long_chunk: Any
 
     def assign(self, group: np.ndarray) -> None:
         """Cut the group into *chunks* of restarts that follow one another."""
@@ -84,7 +87,7 @@ class Limits(NamedTuple):
             index = group[lane]["seed"] * _TO_INDEX & (2**53 - 1)
             chunks[lane, 1], chunks[lane, 2] = index, mixed(u64(index // _FAMILY))
             follows = index - chunks[first, 1] == lane - first
-            if not follows or lane - first == _CHUNK or index % _FAMILY == 0:
+            if not follows or index % _FAMILY == 0:
                 first = lane
             chunks[first, 0] = lane + 1 - first
 
@@ -111,18 +114,20 @@ class Limits(NamedTuple):
 
         lane = 0
         while lane < lanes:
-            rare = self.find_entries(lane, step)
-            if width == 1 or self.chunks[lane, 0] <= _CHUNK // 2:
+            rare, length = self.find_entries(lane, step), self.chunks[lane, 0]
+            if width == 1 or length <= 16:
                 self.look_up(rule, lane, count, cool_every - made, cool_every, self.short_chunk)
-            else:
+            elif width == 32 or length <= 32:
                 self.look_up(rule, lane, count, cool_every - made, cool_every, np.uint32(0))
+            else:
+                self.look_up(rule, lane, count, cool_every - made, cool_every, self.long_chunk)
             singly = rare if rule.is_linear else ~u64(0)
             while first_lane(singly) < count:
                 turn = first_lane(singly)
                 singly &= singly - u64(1)
                 level = row if made + turn < cool_every else (offset + turn) // cool_every
                 self.work_out(rule, lane, turn, step, table, level)
-            lane += self.chunks[lane, 0]
+            lane += length
 
     def find_entries(self, lane: int, step: int) -> np.uint64:
         """Fill in a chunk's `entries`. Returns the turns at which it meets a lowest quantile."""
@@ -143,12 +148,8 @@ class Limits(NamedTuple):
         """
         chunk = bit_width(chunk_mask)
         quantiles = self.thresholds if self.tabulated[0] else self.logarithms
-        largest, stride, first, place = (
-            self.largest,
-            row_length(bit_width(self.every_lane)),
-            0,
-            lane,
-        )
+        largest, stride = self.largest, row_length(bit_width(self.every_lane))
+        first, place = 0, lane
         while first < count:
             scales = load(self.scales, place, chunk)
             for turn in range(u64(first), u64(end if end < count else count)):
@@ -224,7 +225,8 @@ def limits_for(couplings: Couplings, every_lane: Any, lanes: int) -> Limits:
         # Narrow fields need products of a temperature and a quantile that fit in 32 bits.
         hottest=1.9e8 if couplings.reach < 2**15 else 1e30,
         every_lane=every_lane,
-        short_chunk=np.uint32(0) if lanes == 1 else np.uint16(0),  # alone, one `look_up` will do
+        short_chunk=np.uint32(0) if lanes == 1 else np.uint16(0),
+        long_chunk=np.uint64(0) if lanes == 64 else np.uint32(0),
     )
 
 

@@ -100,7 +100,7 @@ class SpinProblem(Problem):
         return self._layouts.engine(self._layouts.fastest(restarts), given)
 
     def solution(self, state: np.ndarray) -> Any:
-        values = np.array(self.values)[state[self._places]]
+        values = np.array(self.values).take(state.take(self._places))
         if self.labels is None:
             return values
         return dict(zip(self.labels, values.tolist(), strict=True))
