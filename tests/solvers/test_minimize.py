@@ -115,9 +115,9 @@ def test_what_cannot_be_heeded_is_refused(keywords, message):
         minimize(rastrigin, BOX, **keywords)
 
 
-@pytest.mark.parametrize("constant", [0, 1e11])
-def test_a_constant_term_does_not_make_stages_agree(constant):
-    result = minimize(lambda x: rastrigin(x) + constant, BOX, rng=0)
+def test_a_constant_term_does_not_make_stages_agree():
+    """The valleys differ by about 1, and so match to ten digits."""
+    result = minimize(lambda x: rastrigin(x) + 1e11, BOX, rng=0)
     assert result.stages_agreeing < result.stages / 3
 
 

@@ -169,6 +169,8 @@ class Function(CarriesCode, BoxProblem):
     @contextmanager
     def surroundings(self) -> Iterator[None]:
         remedy = "Use only what numba supports there, or drop @njit to run as plain Python."
+        if not is_data(self.args):
+            remedy = f"Give args as numbers and NumPy arrays. {remedy}"
         name = getattr(self.function, "__name__", "the function")
         with self.imports_served(), compile_errors_explained(name, remedy):
             yield

@@ -27,7 +27,7 @@ _FIRST_POPULATION, _MOST_MEMBERS = 4, 2000  # times the usual one; in all
 _FIRST_CLOUD = 0.2  # of the ranges
 # Shares of the evaluations. The kind of stage that found the best minimum has its share multiplied.
 _DESCENTS_SHARE, _EVOLUTION_SHARE, _ANNEALS_SHARE, _LEADER_FACTOR = 2, 3, 2, 4
-_SAME_COST, _ROUNDING = 1e-10, 1e-14
+_SAME_COST, _SHARE_OF_SPREAD, _ROUNDING = 1e-10, 1e-6, 1e-14
 
 Search = Callable[[], Found]
 
@@ -59,9 +59,10 @@ class Stages:
     def is_same_minimum(self, one: Found, other: Found) -> bool:
         """Whether the costs differ by little more than rounding, or the points hardly at all."""
         figures = self.searches.tally.figures
+        spread = max(figures[HIGHEST] - figures[LOWEST], 0.0)
         # A large constant term would make all valleys match to many digits.
-        scale = min(abs(one.cost), max(figures[HIGHEST] - figures[LOWEST], 0.0))
-        if math.isclose(one.cost, other.cost, rel_tol=_ROUNDING, abs_tol=_SAME_COST * scale):
+        slack = min(_SAME_COST * abs(one.cost), _SHARE_OF_SPREAD * spread)
+        if math.isclose(one.cost, other.cost, rel_tol=_ROUNDING, abs_tol=slack):
             return True
         near = 1e-3 * np.minimum(self.ranges, np.abs(one.x)) + 1e-6 * self.ranges
         return bool((np.abs(one.x - other.x) <= near).all())
