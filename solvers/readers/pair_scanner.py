@@ -1,36 +1,57 @@
 """A compiled reader of long lists of named pairs. Like `scan`, it gives up on anything unusual."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from solvers.engine.compiler import inlined
 from solvers.engine.intrinsics import borrow
 from solvers.engine.kernels import kernel
-from solvers.readers.scanner import padded, powers_of_ten, scan_number
+from solvers.readers.scanner import PADDING, padded, powers_of_ten, scan_number
 
 _SPACE, _TAB, _NEWLINE = b" \t\n"
 _FIRST, _SECOND, _AMOUNT, _OTHER = range(4)
+_BATCH = 512
 u64 = np.uint64
 
 
 def scan_pairs(
-    content: str, separator: str, width: int, ends: tuple[int, int], amount: int | None
+    pieces: Iterable[str], separator: str, width: int, ends: tuple[int, int], amount: int | None
 ) -> tuple[list[str], np.ndarray, np.ndarray] | None:
-    """The names as they first occur, and each line's places among them and its amount."""
-    content = content.rstrip("\n")
-    if '"' in content or "#" in content or "%" in content:
-        return None
-    roles = np.full(width, _OTHER)
+    """The names as they first occur, and each line's places among them and its amount.
+
+    `pieces` are runs of whole lines, and short enough to stay in the processor's cache.
+    """
+    roles, cut = np.full(width, _OTHER), ord(separator)
     roles[list(ends)] = _FIRST, _SECOND
     if amount is not None:
         roles[amount] = _AMOUNT
-    data, count = padded(content), content.count("\n") + 1
-    hashes, starts, values = np.empty(2 * count, u64), np.empty(2 * count, np.int64), np.ones(count)
-    if not kernel(_cut)(data, ord(separator), roles, powers_of_ten(), hashes, starts, values):
-        return None
-    places, spelled = kernel(_number_names)(data, ord(separator), hashes, starts)
-    names = spelled.tobytes().decode().split("\n")[:-1]
-    is_plain = all(names) and all(name == name.strip() for name in names)
-    return (names, places.reshape(-1, 2), values) if is_plain else None
+    table = np.zeros((1, 2), u64)  # a name's hash, and its place counted from 1
+    names: list[str] = []
+    places, values, has_gap = [], [], False
+    for piece in pieces:
+        if '"' in piece or "#" in piece or "%" in piece:
+            return None
+        if not (lines := piece.rstrip("\n")):
+            continue
+        if has_gap:
+            return None  # the rows would no longer tell their lines
+        data, has_gap = padded(lines), len(piece) > len(lines) + 1
+        rows = np.count_nonzero(data == _NEWLINE) - PADDING + 1
+        hashes, starts = np.empty(2 * rows, u64), np.empty(2 * rows, np.int64)
+        places.append(np.empty(2 * rows, np.int32))
+        values.append(np.ones(rows))
+        if not kernel(_cut)(data, cut, roles, powers_of_ten(), hashes, starts, values[-1]):
+            return None
+        if 3 * (len(names) + len(hashes)) > 2 * len(table):
+            old, table = table, np.zeros((4 << (len(names) + len(hashes)).bit_length(), 2), u64)
+            kernel(_refill)(table, old)
+        spelled = kernel(_number_names)(data, cut, hashes, starts, table, len(names), places[-1])
+        new = spelled.tobytes().decode().split("\n")[:-1]
+        if not all(new) or new != list(map(str.strip, new)):
+            return None
+        names += new
+    return names, np.concatenate(places).reshape(-1, 2), np.concatenate(values)
 
 
 @inlined
@@ -72,28 +93,39 @@ def _cut(
 
 
 def _number_names(
-    data: np.ndarray, cut: int, hashes: np.ndarray, starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Names are told apart by 64 bits of hash. Also returns them, a line each."""
-    places, spelled = np.empty(len(hashes), np.int32), np.empty(len(data), np.uint8)
-    table = np.zeros((1 << 12, 2), u64)  # a hash, and its name's place counted from 1
-    count = length = 0
-    for index, hashed in enumerate(hashes):
-        slot = _slot(borrow(table), hashed)
-        if not table[slot, 1]:
-            count, at = count + 1, starts[index]
-            table[slot, 0], table[slot, 1] = hashed, count
-            while not _ends_cell(data[at], cut):
-                spelled[length], length, at = data[at], length + 1, at + 1
-            spelled[length], length = _NEWLINE, length + 1
-        places[index] = table[slot, 1] - u64(1)
-        if 2 * count > len(table):
-            old, table = table, np.zeros((4 * len(table), 2), u64)
-            for row in range(len(old)):
-                if old[row, 1]:
-                    slot = _slot(table, old[row, 0])
-                    table[slot, 0], table[slot, 1] = old[row, 0], old[row, 1]
-    return places, spelled[:length]
+    data: np.ndarray,
+    cut: int,
+    hashes: np.ndarray,
+    starts: np.ndarray,
+    table: np.ndarray,
+    count: int,
+    places: np.ndarray,
+) -> np.ndarray:
+    """Names are told apart by 64 bits of hash. Returns the new ones, a line each."""
+    spelled, length = np.empty(len(data), np.uint8), 0
+    data, hashes, table, places = borrow((data, hashes, table, places))
+    for first in range(0, len(hashes), _BATCH):
+        batch = range(first, min(first + _BATCH, len(hashes)))
+        for index in batch:  # without a branch, so that the waits for memory overlap
+            places[index] = table[hashes[index] & u64(len(table) - 1), 1]
+        for index in batch:
+            slot = _slot(table, hashes[index])
+            if not table[slot, 1]:
+                count, at = count + 1, starts[index]
+                table[slot, 0], table[slot, 1] = hashes[index], count
+                while not _ends_cell(data[at], cut):
+                    spelled[length], length, at = data[at], length + 1, at + 1
+                spelled[length], length = _NEWLINE, length + 1
+            places[index] = table[slot, 1] - u64(1)
+    return spelled[:length]
+
+
+def _refill(table: np.ndarray, old: np.ndarray) -> None:
+    table, old = borrow((table, old))
+    for row in range(len(old)):
+        if old[row, 1]:
+            slot = _slot(table, old[row, 0])
+            table[slot, 0], table[slot, 1] = old[row, 0], old[row, 1]
 
 
 @inlined

@@ -11,7 +11,7 @@ from solvers.readers.cells import cell_distances, is_number
 from solvers.readers.pair_scanner import scan_pairs
 from solvers.readers.scanner import WORTH_SCANNING
 from solvers.readers.table import Table, cell_at, heading
-from solvers.readers.text import LARGEST_NUMBER, quote
+from solvers.readers.text import has_huge, quote
 
 _THING = (
     "(?:city|town|place|stop|station|airport|site|address(?:es)?|zip|postcode|location|point|node"
@@ -32,6 +32,7 @@ _ENDS = [
 ]
 _NO_AMOUNT = ".*(?:id|index|lat|latitude|lon|lng|longitude)|no|nr|"
 _WITH_UNIT = re.compile(r"\d[\d.,]* ?(?:k?m|mi|miles?|ft|s|secs?|mins?|h|hours?)\b")
+_ID = re.compile(r"[0-9]+(?:\.0)?")  # pandas may save one as a float
 _TIME = re.compile(r"\d+[:/-]\d")
 
 
@@ -86,8 +87,8 @@ def amount_columns(table: Table, ends: tuple[int, int]) -> list[int]:
 
 def read_pairs(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs:
     pairs = _scanned(table, ends, amount) or _parsed(table, ends, amount)
-    ids = [name.removesuffix(".0") for name in pairs.names]  # pandas may save an id as a float
-    if all(name.isascii() and name.isdecimal() for name in ids):
+    if all(map(_ID.fullmatch, pairs.names)):
+        ids = [name.removesuffix(".0") for name in pairs.names]
         names = sorted(set(ids), key=lambda name: (len(name), name))
         places = {name: place for place, name in enumerate(names)}
         renumbered = np.array([places[name] for name in ids], np.int32)
@@ -97,15 +98,16 @@ def read_pairs(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs
 
 
 def _scanned(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs | None:
-    if len(table.text.content) <= WORTH_SCANNING or table.separator == ";":
+    if len(table.text.content) <= WORTH_SCANNING or not table.sample or table.separator == ";":
         return None  # semicolons leave it open what a point means
-    body = table.body()
-    found = scan_pairs(body.content, table.separator, table.width(), ends, amount)
-    if found is None or (found[2][np.abs(found[2]) >= LARGEST_NUMBER] != np.inf).any():
+    line = table.sample[0][0]
+    pieces = table.text.pieces(table.text.start_of(line))
+    found = scan_pairs(pieces, table.separator, table.width(), ends, amount)
+    if found is None or has_huge(found[2]):
         return None
     if amount is None and table.header and table.header[1][ends[0]] in found[0]:
         return None  # the header may be repeated
-    return Pairs(*found, range(body.first_line, body.first_line + len(found[1])))
+    return Pairs(*found, range(line, line + len(found[1])))
 
 
 def _parsed(table: Table, ends: tuple[int, int], amount: int | None) -> Pairs:

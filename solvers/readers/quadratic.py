@@ -158,17 +158,21 @@ def _mirrored(terms: Terms) -> tuple[np.ndarray, int]:
     pairs = int(np.count_nonzero(above) + np.count_nonzero(below))
     if not (above.any() and below.any()):
         return np.empty(0, int), pairs
-    keys = terms.pair_keys()
-    marked = np.sort(2 * keys + below)
-    both = marked[1:][(marked[1:] ^ marked[:-1]) == 1] // 2
+    marked = terms.pair_keys()  # worked on in place, since fresh memory costs more than sorting
+    marked *= 2
+    marked += below
+    marked.sort()
+    last_bytes = marked.astype(np.uint8)
+    near = np.flatnonzero((last_bytes[1:] ^ last_bytes[:-1]) == 1)
+    both = marked[near][(marked[near] ^ marked[near + 1]) == 1] // 2
     if not len(both):
         return np.empty(0, int), pairs
     # Few pairs usually repeat, and their rows narrow the search.
     is_suspect = np.zeros(terms.size, np.bool_)
     is_suspect[both // terms.size] = True
     suspects = np.flatnonzero(below & is_suspect[terms.columns])
-    found = both[np.minimum(np.searchsorted(both, keys[suspects]), len(both) - 1)]
-    return suspects[found == keys[suspects]], pairs
+    keys = terms.only(suspects).pair_keys()
+    return suspects[both[np.minimum(np.searchsorted(both, keys), len(both) - 1)] == keys], pairs
 
 
 def _each_edge_once(listing: Listing) -> Terms:

@@ -14,6 +14,7 @@ from solvers.engine.kernels import kernel
 
 #: Below this many characters, loading the kernel takes longer than it saves.
 WORTH_SCANNING = 2_000_000
+PADDING = 3
 _REACH = 80  # the largest power of ten, either way
 _SPACE, _TAB, _NEWLINE, _PLUS, _MINUS, _POINT, _ZERO, _E, _I, _N, _F = b" \t\n+-.0einf"
 _LOWER = 0x20
@@ -35,7 +36,7 @@ def scan(
 
 def padded(content: str) -> np.ndarray:
     """Its bytes, and enough line ends after them that no look ahead passes the end."""
-    return np.frombuffer((content + "\n\n\n").encode(), np.uint8)
+    return np.frombuffer((content + "\n" * PADDING).encode(), np.uint8)
 
 
 @cache

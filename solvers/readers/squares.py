@@ -9,7 +9,7 @@ import numpy as np
 from solvers.readers.cells import GAPS, cell_distances, counts_rows, is_number
 from solvers.readers.scanner import WORTH_SCANNING, scan
 from solvers.readers.table import Table, cell_at, rows, width
-from solvers.readers.text import LARGEST_NUMBER, Text, quote
+from solvers.readers.text import Text, has_huge, quote
 
 MAX_ROWS = 20_000
 _LabelledRow = tuple[list[str], np.ndarray]  # its label, if the table has a side, and its numbers
@@ -205,7 +205,7 @@ def _scanned(table: Table, line: Text, has_side: bool, has_commas: bool) -> _Lab
     if has_commas:
         content = "?" if "." in content else content.replace(",", ".")
     found = scan(content.rstrip(separator), separator)
-    if found is None or (found[0][np.abs(found[0]) >= LARGEST_NUMBER] != np.inf).any():
+    if found is None or has_huge(found[0]):
         return None
     return side, found[0]
 

@@ -29,7 +29,7 @@ class Table:
 
     def body(self) -> Text:
         first = self.sample[0][0] if self.sample else self.text.last_line() + 1
-        return self.text.from_line(first)
+        return self.text.part(self.text.start_of(first))
 
     def rows(self) -> list[Row]:
         """All rows of data, without comments and repeats of the header."""

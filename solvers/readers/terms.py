@@ -35,8 +35,11 @@ class Terms:
 
     def pair_keys(self) -> np.ndarray:
         """A number for each entry that is the same for i, j and j, i."""
-        low, high = np.minimum(self.rows, self.columns), np.maximum(self.rows, self.columns)
-        return low.astype(np.int64) * self.size + high
+        keys = np.minimum(self.rows, self.columns, dtype=np.int64)
+        keys *= self.size - 1  # in place, this makes lower · size + higher
+        keys += self.rows
+        keys += self.columns
+        return keys
 
 
 @dataclass(frozen=True)

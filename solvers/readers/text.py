@@ -48,11 +48,11 @@ class Text:
             end = self.content.find("\n", end) + 1 or len(self.content)
         return self.part(0, end)
 
-    def from_line(self, line: int) -> "Text":
+    def start_of(self, line: int) -> int:
         start = 0
         for _ in range(line - self.first_line):
             start = self.content.find("\n", start) + 1 or len(self.content)
-        return self.part(start)
+        return start
 
     def line_at(self, offset: int) -> int:
         return self.first_line + self.content.count("\n", 0, offset)
@@ -63,19 +63,18 @@ class Text:
     def part(self, start: int, end: int | None = None) -> "Text":
         return Text(self.path, self.content[start:end], self.line_at(start))
 
-    def spans(self) -> Iterator[tuple[int, int]]:
+    def pieces(self, start: int = 0) -> Iterator[str]:
         """Cut between lines, which bounds both scratch memory and the search for a bad line."""
-        start = 0
         while start < len(self.content):
             end = self.content.find("\n", start + _CHUNK_CHARACTERS) + 1 or len(self.content)
-            yield start, end
+            yield self.content[start:end]
             start = end
 
     def chunks(self) -> Iterator["Text"]:
         line = self.first_line
-        for start, end in self.spans():
-            yield Text(self.path, self.content[start:end], line)
-            line += self.content.count("\n", start, end)
+        for piece in self.pieces():
+            yield Text(self.path, piece, line)
+            line += piece.count("\n")
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the number and the words of each line that has any."""
@@ -124,6 +123,13 @@ def not_a_number(word: str) -> str:
     return (
         f"expected a finite number below {LARGEST_NUMBER:g}, but found "
         f"{quote(word) if word else 'an empty cell'}. Correct the value or remove the line."
+    )
+
+
+def has_huge(values: np.ndarray) -> bool:
+    """Whether any is too large to be a number, but not +inf, which is a missing road."""
+    return bool(
+        ((values <= -LARGEST_NUMBER) | (values >= LARGEST_NUMBER) & (values < np.inf)).any()
     )
 
 
@@ -200,8 +206,8 @@ def numbers(text: Text, layout: str | None = None) -> np.ndarray:
 def _scanned(text: Text, layout: str | None) -> np.ndarray | None:
     columns = len(layout.split()) if layout else 0
     values, count = np.empty(len(text.content) // 2 + 1), 0  # only what is filled takes memory
-    for start, end in text.spans():
-        found = scan(text.content[start:end], out=values[count:])
+    for piece in text.pieces():
+        found = scan(piece, out=values[count:])
         if found is None or not np.abs(found[0]).max(initial=0) < LARGEST_NUMBER:
             return None
         if columns and len(found[0]) and found[1] != columns:

@@ -153,7 +153,7 @@ def test_a_long_list_of_names_reads_like_a_short_one(saved, pattern):
     content = "".join(pattern.format(*row) + "\n" for row in rows)
     header = pattern.replace("x y", "note").replace("\t\t", "\tnote\t").replace("7", "note")
     header = header.format("source", "target", "weight") + "\n"
-    terms = read_gset(saved(header + content))
+    terms = read_gset(saved(header + content + "\n\n"))
     names = np.array(terms.labels)
     assert list(zip(names[terms.rows], names[terms.columns], terms.values, strict=True)) == rows
     with pytest.raises(InputError, match=r"line 80002: .*'1O'"):
