@@ -64,11 +64,16 @@ def has_sizes(text: Text) -> bool:
     except InputError:  # decimal commas, which only tables have
         return False
     rows = (words for _, words in head.lines())
-    first = next((words for words in rows if not is_title(words)), [])
+    # Under a table's header, a row of two numbers has lost a cell.
+    first = next((row for row in rows if not is_title(row) or _heads_entries(row)), [])
     second = next(rows, [])
     if len(first) != 2 or not all(map(NUMBER.fullmatch, first)):
         return False
     return len(second) == 3 and "{" not in second[2] if second else True
+
+
+def _heads_entries(words: list[str]) -> bool:
+    return len(words) == 3 and bool(headed_ends(words))
 
 
 def _counted(text: Text) -> Listing:
@@ -184,8 +189,10 @@ def _named(table: Table, ends: tuple[int, int], amount: int | None) -> Listing:
 
 def _headed(table: Table, ends: tuple[int, int], amount: int | None) -> Listing:
     used = [*ends] if amount is None else [*ends, amount]
-    if len(used) < table.width() or (table.separator != "," and "," in table.body().head().content):
-        # Other columns, or decimal commas, need the table's own rules.
+    body = table.body()
+    comma_in_cell = r'"[-+]?[\d.]+,\d' if table.separator == "," else ","
+    if len(used) < table.width() or re.search(comma_in_cell, body.head().content):
+        # Other columns, or commas in numbers, need the table's own rules.
         listing = _named(table, ends, amount)
         names = list(map(str, listing.terms.labels or []))
         if not all(re.fullmatch("[0-9]{1,8}", name) for name in names):
@@ -193,7 +200,7 @@ def _headed(table: Table, ends: tuple[int, int], amount: int | None) -> Listing:
         ids = np.array(names, np.float64)
         entries = np.c_[ids[listing.terms.rows], ids[listing.terms.columns], listing.terms.values]
         return replace(indexed(table.text, entries[:, : len(used)]), lines=listing.lines)
-    body = spaced(table.body())
+    body = spaced(body)
     entries = numbers(body, "i j value" if len(used) == 3 else "i j")
     entries = entries if used == sorted(used) else entries[:, used]
     return indexed(body, entries)

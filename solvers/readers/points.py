@@ -59,6 +59,17 @@ def headed_axes(cells: list[str], columns: Columns) -> tuple[str, str] | None:
     return None
 
 
+def degree_columns(cells: list[str]) -> list[int] | None:
+    """Latitude and longitude: headed so, or as y and x in degrees."""
+    for keys in (_ANGLES, "yx"):
+        found = [column for key in keys for column in axis_columns(cells, key, Columns())[:1]]
+        if len(set(found)) == 2 and (
+            keys != "yx" or all(_IN_DEGREES.search(cells[i]) for i in found)
+        ):
+            return found
+    return None
+
+
 def point_cities(table: Table, columns: Columns) -> Cities:
     text = table.text
     if text.content.count("\n") > MAX_CITIES + SAMPLE_ROWS:
@@ -78,7 +89,7 @@ def point_cities(table: Table, columns: Columns) -> Cities:
     if is_flat:
         _check_flat(table, body)
         if not (columns.x or columns.y):
-            _note_degrees(table, points)
+            _ask_about_degrees(table, points, axes)
     elif fault := misplaced_degrees(points):
         raise text.error(fault[1], lines[2 * fault[0]])
     else:
@@ -139,15 +150,16 @@ def _axes(table: Table, body: list[Row], columns: Columns) -> tuple[tuple[str, s
 
 def _as_angles(table: Table, cells: list[str], axes: list[int]) -> list[int] | None:
     """The columns of latitude and longitude, where x and y are those or copies of them."""
-    angles = [column for key in _ANGLES for column in axis_columns(cells, key, Columns())[:1]]
-    if len(angles) == 2 and angles[0] != angles[1]:
+    angles = degree_columns(cells)
+    if angles and set(angles) != set(axes):
         with suppress(ValueError):
             flat, degrees = (
                 np.sort([[float(c.replace(",", ".")) for c in table.cells(i)] for i in pair], 0)
                 for pair in (axes, angles)
             )
             return angles if np.allclose(flat, degrees, atol=0.01) else None
-    return axes[::-1] if all(_IN_DEGREES.search(cells[axis]) for axis in axes) else None
+        return None
+    return angles
 
 
 def _unheaded_axes(table: Table, body: list[Row]) -> list[int]:
@@ -173,17 +185,28 @@ def _check_flat(table: Table, body: list[Row]) -> None:
         raise table.error("only two dimensions are supported. Remove the z column.")
 
 
-def _note_degrees(table: Table, points: np.ndarray) -> None:
+def _ask_about_degrees(table: Table, points: np.ndarray, axes: list[int]) -> None:
     """Degrees have many decimals, and lie in a patch away from 0, as made-up points seldom do."""
     sizes = np.abs(points)
     is_patch = (sizes.min(axis=0) > np.maximum(np.ptp(sizes, axis=0), 1)).any()
     fits = sizes.max() <= 180 and sizes.max(axis=0).min() <= 90
-    if is_patch and fits and len(points) > 2 and (points != points.round(2)).mean() >= 0.5:
-        flat = "the keys x and y" if table.header else "a header x,y and the keys x and y"
-        table.text.warn(
-            "these coordinates are read as flat, but look like degrees. If they are, head their "
-            f"columns lat and lon. If not, say so with {flat}."
+    if not (is_patch and fits and len(points) > 2 and (points != points.round(2)).mean() >= 0.5):
+        return
+    question = (
+        "these coordinates may be degrees or flat. If they are degrees, add the header lat,lon or "
+        "lon,lat. If they are flat, add the header x,y and set x = 'x' and y = 'y'."
+    )
+    if table.header:
+        x, y = (table.listed([axis]) for axis in axes)
+        north, east = (x, y) if sizes[:, 1].max() > 90 else (y, x)
+        question = (
+            f"{x} and {y} may be degrees or flat. For degrees, name the columns as in latitude = "
+            f"{north} and longitude = {east}. For flat distances, set x = {x} and y = {y}."
         )
+    # How likely random points are to crowd so. A handful of them may well.
+    if (np.ptp(sizes, axis=0) / sizes.max(axis=0).clip(1e-9)).prod() ** (len(points) - 1) < 1e-3:
+        raise table.error(question)
+    table.text.warn(f"{question} Until then they are read as flat.")
 
 
 def _check_whole_angles(table: Table, axes: list[int]) -> None:

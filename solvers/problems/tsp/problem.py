@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,12 +21,11 @@ from solvers.problems.tsp.tour import Tour
 from solvers.readers.cities import (
     MAX_CITIES,
     Cities,
-    Columns,
     has_empty_triangle,
     misplaced_degrees,
 )
 from solvers.readers.coordinates import read_cities
-from solvers.readers.points import headed_axes
+from solvers.readers.points import degree_columns
 from solvers.readers.solutions import format_tour
 from solvers.readers.text import LARGEST_NUMBER
 
@@ -43,7 +41,8 @@ class Tsp(Problem):
     """Find the shortest round trip through all cities.
 
     Give `coordinates` (n×2, for exact Euclidean distances), or a `matrix` whose entry [i, j] is
-    the distance from i to j, with inf for a missing road. A solution lists the cities in order:
+    the distance from i to j, with inf for a missing road. A data frame whose columns are headed as
+    latitude and longitude is read as by `on_globe`. A solution lists the cities in order:
     their `names` if they have any, and otherwise their numbers, counted from 0.
     """
 
@@ -81,13 +80,7 @@ class Tsp(Problem):
     @classmethod
     def on_globe(cls, latitudes: Any, longitudes: Any, names: Sequence[str] | None = None) -> Self:
         """Places given in degrees. Distances are kilometres along great circles."""
-        axes = _numbers(latitudes), _numbers(longitudes)
-        if axes[0].ndim != 1 or axes[0].shape != axes[1].shape:
-            raise InputError("latitudes and longitudes must be two lists of the same length")
-        points = np.stack(axes, axis=1)
-        if fault := misplaced_degrees(points):
-            raise InputError(fault[1])
-        return cls(Cities("GLOBE", points, None), names=names)
+        return cls(_on_globe(latitudes, longitudes), names=names)
 
     @classmethod
     def random(cls, cities: int, seed: int = 0) -> Self:
@@ -192,14 +185,27 @@ def _in_order_of_rows(matrix: Any) -> Any:
     return matrix
 
 
+def _on_globe(latitudes: Any, longitudes: Any) -> Cities:
+    axes = _numbers(latitudes), _numbers(longitudes)
+    if axes[0].ndim != 1 or axes[0].shape != axes[1].shape:
+        raise InputError("latitudes and longitudes must be two lists of the same length")
+    points = np.stack(axes, axis=1)
+    if fault := misplaced_degrees(points):
+        raise InputError(fault[1])
+    return Cities("GLOBE", points, None)
+
+
 def _cities(coordinates: Any, matrix: Any) -> Cities:
     if (coordinates is None) == (matrix is None):
         raise InputError("give either coordinates or a matrix of distances")
+    headings = list(getattr(coordinates, "column_names", getattr(coordinates, "columns", ())))
+    if angles := degree_columns(list(map(str, headings))):
+        if len(headings) > 2:  # which may hold flat coordinates, or another pair of angles
+            pair = ", ".join(f"table[{headings[column]!r}]" for column in angles)
+            raise InputError(f"give only the two columns of coordinates, or Tsp.on_globe({pair})")
+        return _on_globe(*(coordinates[headings[column]] for column in angles))
     values = _numbers(_in_order_of_rows(matrix) if coordinates is None else coordinates)
     if matrix is None:
-        headings = [str(name) for name in getattr(coordinates, "columns", ())]
-        if headed_axes(headings, Columns()) == ("latitude", "longitude"):
-            warnings.warn("degrees are taken as flat here; use Tsp.on_globe", stacklevel=3)
         if values.ndim != 2 or values.shape[1] != 2:
             raise InputError(f"coordinates must be n rows of x and y, not of shape {values.shape}")
         if not np.isfinite(values).all():

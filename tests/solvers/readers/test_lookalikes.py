@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from solvers import InputError, Tsp
@@ -50,18 +51,30 @@ def test_projected_coordinates_beside_degrees_are_flat(saved):
     assert (cities.metric, cities.coordinates[1].tolist()) == ("EXACT", [1000, 2000])
 
 
-def test_degrees_under_x_and_y_get_a_warning_until_the_keys_say_flat(saved):
+def test_both_answers_to_degrees_under_x_and_y_work(saved):
     path = saved(places("X,Y", "{1},{0}"))
-    with pytest.warns(UserWarning, match="look like degrees"):
+    with pytest.raises(InputError, match=r"latitude = 'Y' and longitude = 'X'.* x = 'X' and y"):
         read_cities(path)
     assert read_cities(path, x="X", y="Y").metric == "EXACT"
+    cities = read_cities(path, latitude="Y", longitude="X")
+    assert (cities.metric, cities.coordinates.tolist()) == ("GLOBE", DEGREES)
+    with pytest.raises(InputError, match="add the header lat,lon"):
+        read_cities(saved(places("", "{0},{1}")))
 
 
 def test_data_frames_are_read_by_their_labels():
     shuffled = pd.DataFrame(ROADS, NAMES, NAMES)[list("CADB")]
     assert Tsp(matrix=shuffled).cities.matrix.tolist() == ROADS
-    with pytest.warns(UserWarning, match="Tsp.on_globe"):
-        Tsp(pd.DataFrame(DEGREES, columns=["lat", "lon"]))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pa.table])
+@pytest.mark.parametrize("headings", [("lon", "lat"), ("x (deg)", "y (deg)")])
+def test_a_data_frame_of_degrees_is_on_the_globe(make, headings):
+    """The pole and two places on the equator, each a quarter of the way round from the others."""
+    columns = dict(zip(headings, ([0, 135, -135], [90, 0, 0]), strict=True))
+    assert Tsp(make(columns)).evaluate([0, 1, 2]) == pytest.approx(1.5 * np.pi * 6371.0088)
+    with pytest.raises(InputError, match=r"Tsp.on_globe\(table\['(lat|y)"):
+        Tsp(make(columns | {"name": list("abc")}))
 
 
 def test_a_header_of_degrees_tells_the_kind(saved):
@@ -104,6 +117,7 @@ def test_matrices_with_numbers_for_labels(saved, index, columns, options, names)
     ("content", "message"),
     [
         ("0,4,0,7\n4,0,3,0\n0,3,0,1\n7,0,1,0\n", "inf for a missing road"),
+        ("x,y\n31.416,2.718\n57.721,16.180\n44.444,69.315\n", "they are read as flat"),
         ("0,1,2,3\n1,0,4,5\n2,4,0,3\n3,5,3,0\n", "empty the corner"),
         (pd.DataFrame(ROADS, columns=[17, 5, 90, 31]).to_csv(index=False), "taken for labels"),
         (legs("Nach,Von,km", "{1},{0},{2}"), "from 'Nach' to 'Von'"),
@@ -166,6 +180,15 @@ def test_a_coo_file_without_a_vartype_is_a_list_from_0(saved):
 )
 def test_each_edge_once_either_way_round(saved, content):
     assert entries(read_gset(saved(content))) == [[0, 1, 1], [1, 2, 1], [2, 0, 1]]
+
+
+def test_a_row_with_an_empty_cell_is_no_header_of_sizes(saved):
+    with pytest.raises(InputError, match="line 2: expected 'i j value'"):
+        read_qubo(saved("i,j,value\n3,2,\n1,2,5\n2,3,1\n"))
+
+
+def test_quoted_decimal_commas_in_a_list_of_entries(saved):
+    assert entries(read_qubo(saved('i,j,value\n0,1,"2,5"\n1,2,4\n'))) == [[0, 1, 2.5], [1, 2, 4]]
 
 
 def test_three_words_above_an_edge_list_get_a_warning(saved):
