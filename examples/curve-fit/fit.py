@@ -13,6 +13,7 @@ NAMES = ["fast", "fast rate", "slow", "slow rate", "rise", "half time", "exponen
 TRUTH = [40.0, 80.0, 6.0, 0.5, 2.0, 600.0, 3, 0.05]
 BOUNDS = [(1e-3, 1e3)] * 6 + [(1, 8), (1e-3, 1e3)]
 WHOLE = [name == "exponent" for name in NAMES]
+LOGS = [not whole for whole in WHOLE]
 
 
 def signal(parameters, times):
@@ -25,14 +26,13 @@ NOISE = 0.02 * signal(TRUTH, TIMES)
 READINGS = np.random.default_rng(0).normal(signal(TRUTH, TIMES), NOISE)
 
 
-def cost(parameters):
+def cost(parameters, readings=READINGS):
     """χ², which is about the number of readings for a right fit."""
-    return np.sum(((signal(parameters, TIMES) - READINGS) / NOISE) ** 2)
+    return np.sum(((signal(parameters, TIMES) - readings) / NOISE) ** 2)
 
 
 if __name__ == "__main__":
-    logs = [not whole for whole in WHOLE]
-    fit = solvers.minimize(cost, BOUNDS, integrality=WHOLE, log_scale=logs, rng=0)
+    fit = solvers.minimize(cost, BOUNDS, integrality=WHOLE, log_scale=LOGS, rng=0)
     print(f"χ² = {fit.fun:.1f} for {len(TIMES)} readings; {fit.message[-1]}")
     for name, value in zip(NAMES, fit.x, strict=True):
         print(f"{name:>12} {value:.4g}")
