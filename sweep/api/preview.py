@@ -1,15 +1,17 @@
 """`preview`: what a sweep would run, and about how long it would take."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from solvers.cpus import usable_cpus
 from solvers.errors import InputError
-from solvers.setting import Setting
+from solvers.problems.base import Problem
 from solvers.solver import Solver
 from solvers.temperatures.pilot import Memo
 from sweep.api.run import missing_cells
@@ -26,6 +28,9 @@ from sweep.store.ledger import Ledger, read_ledger
 from sweep.store.provenance import check_compatible
 
 _TIMED_INSTANCES, _TIMED_SETTINGS, _TIMED_SECONDS = 8, 4, 0.02
+_SLOW_SECONDS = 0.5
+#: Seconds per move, by solver and by the moves of a restart.
+_Paces = dict[Solver, dict[int, list[float]]]
 
 
 @dataclass(frozen=True)
@@ -65,8 +70,8 @@ def preview(
     for instance in pending:
         nearest = min(paces, key=lambda other: _unlikeness(instance, other))
         for cell in cells[instance.name]:
-            pace = paces[nearest].get(cell.setting.solver, 0.0)
-            seconds += len(cell.restarts) * (cell.setting.duration or pace * effort(instance, cell))
+            each = _seconds(paces[nearest], cell.setting.solver, effort(instance, cell))
+            seconds += len(cell.restarts) * (cell.setting.duration or each)
     missing = sum(len(cell.restarts) for listed in cells.values() for cell in listed)
     count = usable_cpus() if workers is None else max(1, workers)
     return Preview(
@@ -89,42 +94,54 @@ def _unlikeness(one: Instance, other: Instance) -> tuple[bool, bool, int]:
     return one is not other, a.kind != b.kind, abs(a.size - b.size)
 
 
-def _paces(instance: Instance, cells: list[Cell]) -> dict[Solver, float]:
+def _paces(instance: Instance, cells: list[Cell]) -> _Paces:
     by_solver: dict[Solver, list[Cell]] = defaultdict(list)
-    for cell in cells:
+    for cell in sorted(cells, key=lambda cell: effort(instance, cell)):
         if not cell.setting.duration:
             by_solver[cell.setting.solver].append(cell)
-    return {solver: _pace(instance, own) for solver, own in by_solver.items()}
+    paces: _Paces = defaultdict(lambda: defaultdict(list))
+    for solver, own in by_solver.items():
+        problem, memo = instance.problem, Memo()
+        with suppress(InputError):  # such restarts fail, and the others take as long
+            problem = instance.variant(own[0].setting.params).problem
+        for cell in _evenly(own, _TIMED_SETTINGS):
+            paces[solver][effort(instance, cell)].append(_pace(instance, problem, cell, memo))
+    return paces
 
 
-def _pace(instance: Instance, cells: list[Cell]) -> float:
+def _seconds(paces: _Paces, solver: Solver, moves: int) -> float:
+    """At the pace of runs of about that length, since short ones have more overhead per move."""
+    if not paces[solver]:
+        return 0.0
+    nearest = min(paces[solver], key=lambda timed: max(timed / moves, moves / timed))
+    return moves * fmean(paces[solver][nearest])
+
+
+def _pace(instance: Instance, problem: Problem, cell: Cell, memo: Memo) -> float:
     """Seconds per move, from runs that are lengthened until they can be timed."""
-    problem, paces = instance.problem, []
-    with suppress(InputError):  # such restarts fail, and the others take as long
-        problem = instance.variant(cells[0].setting.params).problem
-    memo: Memo = {}
 
     def time_of(trial: Cell) -> float:
         done = run_batch(problem, Batch(instance.name, [trial], 0, 60.0), memo)
         memo.update(done.findings)
         return float(done.seconds)
 
-    for cell in _evenly(cells, _TIMED_SETTINGS):
-        steps, restarts = 10, 1 if cell.setting.is_foreign else problem.lanes
-        for _ in range(8):
-            if steps < cell.setting.steps_on(problem):
-                steps = min(10 * steps, cell.setting.steps_on(problem))
-            else:
-                restarts = min(10 * restarts, max(restarts, len(cell.restarts)))
-            shortened = {"steps": steps, "sweeps": None, "cycles": 1}
-            brief: Setting = cell.setting.model_copy(update=shortened)
-            trial = Cell(instance.name, brief, range(restarts))
-            seconds = time_of(trial)
-            # An import or a busy processor can make a brief run look long, but seldom thrice.
-            for _ in range(2):
-                if seconds >= _TIMED_SECONDS:
-                    seconds = min(seconds, time_of(trial))
+    is_foreign, all_steps = cell.setting.is_foreign, cell.setting.steps_on(problem)
+    steps, restarts, seconds = 10, 1 if is_foreign else problem.lanes, math.inf
+    for _ in range(8):
+        if steps < all_steps:
+            steps = min(10 * steps, all_steps)
+        else:
+            restarts = min(10 * restarts, max(restarts, len(cell.restarts)))
+        brief = cell.setting.model_copy(update={"steps": steps, "sweeps": None, "cycles": 1})
+        trial = Cell(instance.name, brief, range(restarts))
+        shorter, seconds = seconds, time_of(trial)
+        # An import or a busy processor can make a brief run look long, but seldom thrice.
+        for _ in range(2):
             if seconds >= _TIMED_SECONDS:
-                break
-        paces.append(seconds / (effort(instance, trial) * restarts))
-    return sum(paces) / len(paces)
+                seconds = min(seconds, time_of(trial))
+        if is_foreign and steps < all_steps and seconds < 2 * shorter:
+            if seconds >= _SLOW_SECONDS and shorter < math.inf:  # it does not count moves
+                return seconds / effort(instance, cell)
+        elif seconds >= _TIMED_SECONDS:
+            break
+    return seconds / (effort(instance, trial) * restarts)

@@ -1,7 +1,9 @@
 import io
 import itertools
+from types import SimpleNamespace
 
 import pyarrow as pa
+import pytest
 from rich.console import Console
 
 import sweep
@@ -31,3 +33,17 @@ def test_one_slow_trial_run_does_not_inflate_the_estimate(monkeypatch):
     monkeypatch.setattr(preview, "run_batch", timed)
     spec = {"restarts": 10, "problem": {"kind": "tsp", "cities": 25}, "settings": {"steps": 10**7}}
     assert 9 < sweep.preview(spec, workers=1).seconds < 11
+
+
+@pytest.mark.parametrize(("fixed", "per_move"), [(0.002, 1e-8), (0.03, 0.0), (5.0, 0.0)])
+def test_the_fixed_cost_of_a_solvers_call_is_not_multiplied(monkeypatch, fixed, per_move):
+    def timed(problem, batch, memo):
+        seconds = batch.size * (fixed + per_move * batch.cells[0].setting.steps)
+        return SimpleNamespace(seconds=seconds, findings={})
+
+    monkeypatch.setattr(preview, "run_batch", timed)
+    budgets = [1000, 10**8]
+    settings = {"steps": budgets, "solver": lambda problem, seed, budget: None}
+    spec = {"restarts": 10, "problem": {"kind": "tsp", "cities": 25}, "settings": settings}
+    truth = sum(10 * (fixed + per_move * steps) for steps in budgets)
+    assert sweep.preview(spec, workers=1).seconds == pytest.approx(truth, rel=0.1)
