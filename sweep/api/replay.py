@@ -69,7 +69,7 @@ def replay(
     Parameters
     ----------
     setting
-        A `setting_id`, the start of one, or a setting's label.
+        A `setting_id`, the start of one, or enough words of a setting's label to single it out.
     points
         Checkpoints in the trace, at most one per move.
     run_code
@@ -147,11 +147,8 @@ def _choose(
     rows = results.read(_COLUMNS).to_pandas()
     rows = rows[rows.instance == (instance or names[0])]
     if setting is not None:
-        rows = rows[(rows.setting == setting) | rows.setting_id.str.startswith(setting)]
-        if (count := rows.setting_id.nunique()) != 1:
-            raise InputError(
-                f"{count or 'no'} settings match {setting!r}; `sweep compare --csv` lists their ids"
-            )
+        labels = rows[["setting_id", "setting"]].drop_duplicates().to_numpy()
+        rows = rows[rows.setting_id == _setting_id(dict(labels), setting)]
     if restart is not None:
         rows = rows[rows.restart == restart]
     if rows.empty:
@@ -161,3 +158,19 @@ def _choose(
     )
     first = rows.sort_values(["cost", "setting_id", "restart"]).head(1)
     return first[_COLUMNS].to_dict("records")[0]
+
+
+def _setting_id(labels: dict[str, str], given: str) -> str:
+    """Tables leave out of a label what all their rows share, so a part of one will do."""
+    found = [key for key, label in labels.items() if label == given or key.startswith(given)]
+    if not found:
+        found = [key for key, label in labels.items() if set(given.split()) <= set(label.split())]
+        fewest = min((len(labels[key].split()) for key in found), default=0)
+        found = [key for key in found if len(labels[key].split()) == fewest]
+    if len(found) != 1:
+        examples = "".join(f"\n  {key}  {labels[key]}" for key in sorted(found or labels)[:5])
+        raise InputError(
+            f"{len(found) or 'no'} settings match {given!r}; `sweep compare --csv` lists their "
+            f"ids. For example:{examples}"
+        )
+    return found[0]

@@ -152,3 +152,11 @@ def test_preview_counts_what_is_missing_and_writes_nothing(tmp_path):
     preview = sweep.preview(small(restarts=7), tmp_path / "out")
     assert (len(preview.settings), preview.restarts, preview.missing) == (8, 56, 16)
     assert preview.seconds > 0
+
+
+def test_replay_takes_a_label_as_the_ranking_shows_it(tmp_path):
+    results = sweep.run(small(restarts=1, t0="auto"), tmp_path, workers=0, progress=False)
+    row = sweep.replay(results, setting="linear t0=auto", points=1).row
+    assert row["setting"] == "linear t0=auto steps=2000"
+    with pytest.raises(sweep.InputError, match=r"(?s)2 settings match.*linear t0=auto move=2-opt"):
+        sweep.replay(results, setting="move=2-opt")
