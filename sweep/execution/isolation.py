@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import faulthandler
+import gc
 import math
 import mmap
 import os
@@ -144,6 +145,7 @@ class Child:
     def _live(self) -> NoReturn:
         try:
             self._detach()
+            gc.freeze()  # or one restart is charged for a walk over all of the worker's objects
             threading.Thread(target=self._beat, args=(threading.get_ident(),), daemon=True).start()
             while True:
                 request, problem = self._pipe.recv()
