@@ -43,7 +43,7 @@ rm -rf "$0" || { sleep 1; rm -rf "$0"; }
 
 def worker_environment() -> dict[str, str]:
     """Makes users' code that iterates over a set of strings do the same on every worker."""
-    return {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0")}
+    return {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or "0"}
 
 
 def is_embedded() -> bool:

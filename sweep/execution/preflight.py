@@ -1,10 +1,12 @@
 """Finds mistakes in a user's functions, and targets that mean nothing, before any restart runs."""
 
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 
+from solvers.engine.fingerprint import reachable
 from solvers.errors import InputError, OwnCodeError
 from solvers.problems.base import directly
 from solvers.random_starts import random_scores, target_notices
@@ -46,8 +48,28 @@ def preflight(instances: Sequence[Instance], pairs: Iterable[Pair], isolated: bo
             with suppress(Exception, SystemExit):
                 execute = child.executor(_START_SECONDS) if is_risky else directly
                 found = target_notices(problem, instance.name, execute(random_scores, problem))
-                notices += [f"{notice}, and are not ranked by" for notice in found]
+                notices += [f"{notice}, so nothing is ranked by them" for notice in found]
     return notices
+
+
+def hash_seed_notices(instances: Sequence[Instance]) -> list[str]:
+    """For restarts in this process, whose hash seed was settled when it started."""
+    if os.environ.get("PYTHONHASHSEED", "").isdecimal():
+        return []
+    own = (one for one in instances if one.problem.runs_user_code)
+    return [
+        f"{instance.name} holds a set of strings, whose order differs each time Python starts. If "
+        "its moves follow that order, its rows cannot be repeated. Use 1 or more workers, or "
+        "start Python with PYTHONHASHSEED=0"
+        for instance in itertools.islice(filter(_holds_set_of_strings, own), 1)
+    ]
+
+
+def _holds_set_of_strings(instance: Instance) -> bool:
+    # Not frozen sets, which is what code makes of `x in {"a", "b"}`.
+    sets = (value for value in reachable(vars(instance.problem)) if type(value) is set)
+    members = (one if type(one) is tuple else (one,) for members in sets for one in members)
+    return any(isinstance(part, str | bytes) for parts in members for part in parts)
 
 
 def _telling(pairs: Iterable[Pair]) -> Iterator[Pair]:

@@ -17,7 +17,7 @@ from sweep.execution.batch import run_batch, runs_user_code
 from sweep.execution.batcher import Batcher, batch_seconds
 from sweep.execution.failures import Breaker
 from sweep.execution.pool import InProcess, Pool
-from sweep.execution.preflight import Pair, preflight
+from sweep.execution.preflight import Pair, hash_seed_notices, preflight
 from sweep.execution.progress import Progress, show_progress, spinner
 from sweep.execution.recent import Recent
 from sweep.execution.restoration import cells_of
@@ -282,6 +282,7 @@ def open_session(
             with signals.allowed():
                 with spinner(progress, "Compiling and checking"):
                     notices = preflight(instances, examples, isolated=workers != 0)
+                    notices += hash_seed_notices(instances) if workers == 0 else []
                 folder = Folder(out)
                 store = stack.enter_context(open_store(folder, spec, instances, tuning))
             signals.on_signal = folder.lose_patience

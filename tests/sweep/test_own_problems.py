@@ -299,3 +299,28 @@ class Endless(simanneal.Annealer):
     assert process.wait(60) == 130
     state = Path(f"/proc/{(tmp_path / 'running').read_text()}/stat")
     assert not state.exists() or ") Z " in state.read_text()
+
+
+@pytest.mark.parametrize(
+    ("held", "seed", "count"),
+    [({"a", "b"}, "", 1), ({("a", 1)}, "random", 1), ({1, 2}, "", 0), ({"a"}, "7", 0)],
+)
+def test_a_set_of_strings_under_a_random_hash_seed_is_pointed_out(
+    tmp_path, monkeypatch, recwarn, held, seed, count
+):
+    class Walk:
+        def start(self, rng):
+            return len(self.held) + ("a" in {"a", "b"})
+
+        def cost(self, x):
+            return x * x
+
+        def neighbour(self, x, rng):
+            return x + rng.choice([-1, 1])
+
+    problem = Walk()
+    problem.held = held
+    monkeypatch.setenv("PYTHONHASHSEED", seed)
+    spec = {"problem": problem, "restarts": 1, "settings": {"steps": 9, "t0": 1, "t_final": 1}}
+    sweep.run(spec, tmp_path, workers=0, progress=False)
+    assert sum("PYTHONHASHSEED=0" in str(warning.message) for warning in recwarn) == count
