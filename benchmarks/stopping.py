@@ -1,8 +1,11 @@
 """Stops `sweep run` and `sweep tune` at random moments, and counts the endings that are untidy.
 
-python -m benchmarks.stopping [SIGNALS] [SEED]
+python -m benchmarks.stopping [SIGNALS] [SEED] [STRETCH]
+
+On a slow or busy machine, STRETCH makes the moments so many times later.
 """
 
+import itertools
 import json
 import os
 import random
@@ -20,25 +23,46 @@ import tomli_w
 
 import sweep
 
-PROBLEMS = [
-    {"kind": "tsp", "cities": 60},
-    {"kind": "queens", "size": 40},
-    {"kind": "maxcut", "file": "ring.txt"},
-    {"kind": "function", "object": "bowl.py:cost", "bounds": [[-1, 1]] * 3},
-]
+EXAMPLES = Path(__file__).parent.parent / "examples"
+TSP = {"kind": "tsp", "cities": 60}
+#: A problem and its settings.
+CASES = {
+    "tsp": (TSP, {}),
+    "queens": ({"kind": "queens", "size": 40}, {}),
+    "maxcut": ({"kind": "maxcut", "file": "ring.txt"}, {}),
+    "qap": ({"kind": "qap", "file": "plant.dat"}, {}),
+    "benchmark": ({"kind": "function", "function": "rastrigin", "dimension": 5}, {}),
+    "function": ({"kind": "function", "object": "own.py:cost", "bounds": [[-1, 1]] * 3}, {}),
+    "plain": ({"kind": "python", "object": f"{EXAMPLES}/seating/seating.py:make"}, {}),
+    "compiled": ({"kind": "python", "object": f"{EXAMPLES}/lander/lander.py:make"}, {}),
+    "simanneal": ({"kind": "python", "object": f"{EXAMPLES}/simanneal/route.py:make"}, {}),
+    "own schedule": (TSP, {"schedule": ["lam", f"{EXAMPLES}/own-schedule/mine.py:steered"]}),
+    "command": (TSP, {"solver": {"object": "own.py:command", "seconds": [0.1, 60]}}),
+}
 FILES = {
     "ring.txt": "99 99\n" + "".join(f"{i + 1} {(i + 1) % 99 + 1} 1\n" for i in range(99)),
-    "bowl.py": "def cost(x):\n    return (x * x).sum()\n",
+    "plant.dat": "12\n" + " ".join(str(i * i % 17) for i in range(2 * 12 * 12)),
+    "own.py": """
+import subprocess
+
+def cost(x):
+    return (x * x).sum()
+
+def command(problem, seed, budget, seconds):
+    subprocess.run(["sleep", str(seconds)])
+    return list(range(problem.size))
+""",
 }
 #: Before this, Python itself is starting.
 EARLIEST_SECONDS = 0.4
 
 
-def faults(draw: random.Random, folder: Path) -> list[str]:
+def faults(case: str, draw: random.Random, folder: Path, stretch: float) -> list[str]:
     command, workers = draw.choice(["run", "tune"]), draw.choice([0, 1])
     number, kill = draw.choice([signal.SIGINT, signal.SIGTERM]), draw.choice([os.kill, os.killpg])
-    problem, moment = draw.choice(PROBLEMS), draw.uniform(EARLIEST_SECONDS, 4 + 6 * workers)
-    spec = {"problem": [problem], "settings": {"steps": 200_000}}
+    problem, settings = CASES[case]
+    moment = stretch * draw.uniform(EARLIEST_SECONDS, 4 + 6 * workers)
+    spec = {"problem": [problem], "settings": {"steps": 20_000} | settings}
     spec |= {"restarts": 10**6} if command == "run" else {"tune": {"trials": 10_000}}
     for name, text in (FILES | {"spec.toml": tomli_w.dumps(spec)}).items():
         (folder / name).write_text(text)
@@ -58,8 +82,9 @@ def faults(draw: random.Random, folder: Path) -> list[str]:
     sent = time.monotonic()
     log = process.communicate(timeout=120)[1]
     print(
-        f"{command} {problem['kind']}, {workers} workers, {number.name} at {moment:.1f} s: "
-        f"ended in {time.monotonic() - sent:.1f} s"
+        f"{command} {case}, {workers} workers, {number.name} at {moment:.1f} s: "
+        f"ended in {time.monotonic() - sent:.1f} s",
+        flush=True,
     )
     found = [f"exit code {process.returncode}"] * (process.returncode != 128 + number)
     found += [log] * ("Traceback" in log)
@@ -82,14 +107,14 @@ def _marked(mark: str) -> list[psutil.Process]:
     return found
 
 
-def main(count: int = 12, seed: int = 0) -> None:
+def main(count: int = 11, seed: int = 0, stretch: int = 1) -> None:
     draw, untidy = random.Random(seed), 0
-    for _ in range(count):
+    for case in itertools.islice(itertools.cycle(CASES), count):
         with tempfile.TemporaryDirectory(prefix="s", dir="/tmp") as folder:
-            found = faults(draw, Path(folder))
+            found = faults(case, draw, Path(folder), stretch)
         untidy += bool(found)
         for fault in found:
-            print(f"  UNTIDY: {fault}")
+            print(f"  UNTIDY: {fault}", flush=True)
     print(f"{untidy} of {count} endings were untidy")
 
 
