@@ -260,7 +260,7 @@ def _grow_list(items: list[Any], name: str, key: str, keys: _Keys) -> Any:
     options: dict[Any, Any] = {}
     for place, item in enumerate(items, 1):
         label = _label(item)
-        if label in options and item != label:
+        if label in options and not item == label == options[label]:  # a repeat counts once
             label = f"{label} {place}"
         inner = f"{name}.{label}" if len(items) > 1 else name
         is_one_value = keys.are_own and isinstance(item, list)

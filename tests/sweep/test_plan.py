@@ -28,6 +28,15 @@ def test_a_parameter_multiplies_only_its_own_component():
     ]
 
 
+def test_a_name_after_a_table_of_its_kind_does_not_replace_it():
+    schedules = [{"kind": "geometric", "alpha": 0.9}, "geometric", "linear", "linear"]
+    assert labels(schedule=schedules) == [
+        "geometric(alpha=0.9) t0=auto",
+        "geometric t0=auto",
+        "linear t0=auto",
+    ]
+
+
 def test_ranges_and_arrays_are_axes():
     cells = plan(
         t0={"low": 1, "high": 100, "log": True, "count": 3}, steps=np.array([5, 6])
