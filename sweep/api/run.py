@@ -71,5 +71,6 @@ def run(
         restarts, moves = session.measure(missing_cells(plan, session.store.ledger))
         session.expect(restarts, moves, done=plan.cell_count * plan.spec.restarts - restarts)
         session.execute(missing_cells(plan, session.store.ledger))
+        session.drop_the_rest()
         session.warn_of_failures()
     return load(out)

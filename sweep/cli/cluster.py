@@ -71,9 +71,10 @@ def status(target: Target, address: Address = None, json: Json = False) -> None:
         print(jsonlib.dumps(fields | ({"job": dataclasses.asdict(job)} if job else {})))
         return
     if found:
+        given_up = f", {found.given_up:,} more given up" if found.given_up else ""
         _show(
-            f"{found.state}: {found.done:,} of {found.planned:,} restarts done, "
-            f"{found.failed:,} failed; updated {duration(max(1, time.time() - found.updated))} ago"
+            f"{found.state}: {found.done:,} of {found.planned:,} restarts done, {found.failed:,} "
+            f"failed{given_up}; updated {duration(max(1, time.time() - found.updated))} ago"
         )
     if job:
         _show(_describe(job))

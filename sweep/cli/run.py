@@ -109,7 +109,7 @@ def exit_if_failed(results: Results) -> None:
     error, count = errors.most_common(1)[0]
     print(f"\n{count:,} of {errors.total():,} failed restarts have this error:", file=sys.stderr)
     print("\n".join(map(printable, error.splitlines())), file=sys.stderr)
-    if skipped := status.planned - status.done - status.failed:
+    if skipped := status.given_up:
         print(f"Stopped early where every restart failed: {skipped:,} not run.", file=sys.stderr)
     raise Exit(1)
 

@@ -83,6 +83,12 @@ class Session:
             moves += len(cell.restarts) * steps
         return restarts, moves
 
+    def drop_the_rest(self) -> None:
+        """What `execute` gave up is not to come, so no verdict should wait for it."""
+        status = self.store.status
+        status.given_up = status.planned - status.done - status.failed
+        status.planned -= status.given_up
+
     def warn_of_failures(self) -> None:
         if failed := self.store.status.failed:
             self.progress.warn(f"{failed:,} restarts failed; the column `error` says why")

@@ -19,6 +19,7 @@ class Status:
     failed: int
     planned: int
     updated: float  # seconds since the epoch
+    given_up: int = 0  # no longer planned, because their settings did nothing but fail
 
 
 def read_status(folder: Folder, manifest: dict[str, Any]) -> Status:

@@ -144,6 +144,8 @@ def test_a_setting_that_fails_is_given_up_and_the_others_go_on(tmp_path):
     failed = frame[frame.status == "error"]
     assert 16 <= len(failed) < 500 and len(frame) - len(failed) == 500
     assert failed.best.isna().all() and "above the T0" in failed.error.iloc[0]
+    assert sweep.load(tmp_path).status().given_up == 500 - len(failed)
+    assert "to go" not in sweep.compare(tmp_path).sentence
 
 
 def test_preview_counts_what_is_missing_and_writes_nothing(tmp_path):
