@@ -167,7 +167,7 @@ class _Work:
     def _fail(self, cell: Cell, error: BaseException) -> None:
         failure = as_restart_error(error)
         message = shareable(failure.message, self.batch.folder)
-        runs, _ = failed_rows(self.problem, [cell], self.batch.seed, failure.status, message)
+        runs = failed_rows(self.problem, [cell], self.batch.seed, failure.status, message)
         self._keep({"runs": runs})
 
     def _executor(self, setting: Setting) -> Executor:

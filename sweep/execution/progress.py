@@ -16,7 +16,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from sweep.store.writer import Best
+from sweep.store.bests import Best
 from sweep.text import duration, number, printable
 
 _LINE_SECONDS, _NOTEBOOK_SECONDS = 5.0, 0.5

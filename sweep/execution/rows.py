@@ -71,10 +71,10 @@ def result_tables(
 
 def failed_rows(
     problem: Problem, cells: Sequence[Cell], seed: int, status: str, error: str
-) -> tuple[pa.Table, pa.Table]:
+) -> pa.Table:
     outcome = {"status": status, "error": error[-_LONGEST_ERROR:].encode(errors="replace").decode()}
     facts = [_facts(problem, cell) | outcome for cell in cells]
-    return _table(facts, *spread(cells), seed, {}), TRACES.empty_table()
+    return _table(facts, *spread(cells), seed, {})
 
 
 def _facts(problem: Problem, cell: Cell) -> dict[str, Any]:

@@ -29,6 +29,7 @@ from sweep.experiment.instances import Instance
 from sweep.experiment.spec import Spec
 from sweep.store.folder import Folder
 from sweep.store.ledger import stretches
+from sweep.store.schema import TRACES
 from sweep.store.writer import Store, open_store
 from sweep.text import counted
 
@@ -249,7 +250,7 @@ class Session:
 
 def _failure(instance: Instance, batch: Batch, status: str, reason: str) -> Done:
     rows = failed_rows(instance.problem, batch.cells, batch.seed, status, reason)
-    return Done(*rows, None, [], {}, [], 0.0)
+    return Done(rows, TRACES.empty_table(), None, [], {}, [], 0.0)
 
 
 def check_workers(workers: int | None, address: str | None = None, is_plan: bool = False) -> None:

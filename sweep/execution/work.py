@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from solvers.setting import Setting
 from solvers.temperatures.pilot import Memo
+from sweep.store.bests import Best
 from sweep.store.schema import SOLUTIONS
-from sweep.store.writer import Best
 
 
 class Cell(NamedTuple):

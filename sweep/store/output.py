@@ -55,5 +55,5 @@ def export_solution(
     native = None if problem is None else problem.solution_file(name, solution, cost)
     suffix, text = native or (".json", json.dumps(plain(solution)) + "\n")
     folder.write(file := layout.file_stem(name) + suffix, text.encode())
-    is_path = folder.is_local and "://" not in folder.location
+    is_path = folder.is_local and not is_uri(folder.location)
     return Path(folder.describe(file)) if is_path else folder.describe(file)
