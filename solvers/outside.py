@@ -20,13 +20,14 @@ class Allowance(NamedTuple):
 
     steps: int  # the moves that an anneal of this setting would make
     seconds: float | None  # `duration` or `max_seconds`, if there is either
+    duration: float | None  # if time is the budget, and not only a cap
 
 
 def run_outside(problem: Problem, setting: Setting, seed: int) -> Runs:
     """One restart."""
     solver: Any = setting.solver
     limits = [limit for limit in (setting.duration, setting.max_seconds) if limit]
-    budget = Allowance(setting.steps_on(problem), min(limits, default=None))
+    budget = Allowance(setting.steps_on(problem), min(limits, default=None), setting.duration)
     generators, keywords = Generators(solver.function.function), solver.keywords()
     with generators.preserved():
         generators.seed(seed)

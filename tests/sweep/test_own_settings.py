@@ -303,3 +303,13 @@ def test_partials_are_told_apart_by_their_keywords(spec, tmp_path):
     labels = {label.split()[0] for label in results.runs.setting}
     assert labels == {"ramp(power=1)", "ramp(power=2)"}
     assert sweep.replay(results, functions=schedules).matches
+
+
+def test_a_solver_can_tell_a_cap_from_a_duration(spec, tmp_path):
+    def tell(problem, seed, budget):
+        raise ValueError(f"{budget.seconds} {budget.duration}")
+
+    for name, told in (("max_seconds", "9.0 None"), ("duration", "9.0 9.0")):
+        tables = spec(1) | {"settings": {"solver": tell, name: 9}}
+        with pytest.warns(UserWarning, match="restarts failed"):
+            assert run(tables, tmp_path / name).runs.error[0].strip().endswith(told)
