@@ -11,13 +11,19 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
 
 import duckdb
 import pandas as pd
 import polars
 import tomli_w
 
+import sweep
 from benchmarks.tables import print_table
+from sweep.store import writer
+from sweep.store.folder import Folder
 from sweep.store.restart_set import KEYS
 
 # Every write goes through one method, and a versioned bucket would keep each.
@@ -72,9 +78,38 @@ def _writes(steps: int, seconds: float) -> list[str]:
         process, out = _start(Path(folder), steps), Path(folder, "out")
         time.sleep(seconds)
         written, rows = _stop(process), len(pd.read_parquet(out / "runs", columns=KEYS))
-        size = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
-        files = len(list(out.glob("runs/*")))
-    return [f"{rows / seconds:,.0f}", str(files), f"{size / 1e3:,.0f}", f"{written / size:.2f}"]
+        return [f"{rows / seconds:,.0f}", *_stored(out, written)]
+
+
+def _slow_writes(saves: int) -> list[str]:
+    """The worst case, a row for each save, on a clock that jumps from one save to the next."""
+    sizes, clock, write, add = [], [0.0], Folder.write, writer.Store.add
+
+    def counting(folder: Folder, name: str, content: bytes) -> None:
+        sizes.append(len(content))
+        write(folder, name, content)
+
+    def saving(store: writer.Store, *delivery: Any) -> None:
+        add(store, *delivery)
+        clock[0] += writer.SAVE_SECONDS
+        store.save()
+
+    problem = {"kind": "tsp", "cities": 100}
+    spec = {"restarts": saves, "problem": problem, "settings": {"steps": 1000}}
+    with (
+        tempfile.TemporaryDirectory() as out,
+        patch.object(Folder, "write", counting),
+        patch.object(writer.Store, "add", saving),
+        patch.object(writer, "time", SimpleNamespace(monotonic=lambda: clock[0], time=time.time)),
+        patch("sweep.execution.batcher._MOST_RESTARTS", 1),
+    ):
+        sweep.run(spec, out, workers=0, progress=False)
+        return [f"0.5, for {clock[0] / 3600:.0f} h", *_stored(Path(out), sum(sizes))]
+
+
+def _stored(out: Path, written: int) -> list[str]:
+    size = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
+    return [str(len(list(out.glob("runs/*")))), f"{size / 1e3:,.0f}", f"{written / size:.2f}"]
 
 
 def _reads(count: int) -> list[list[str]]:
@@ -102,7 +137,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.seconds:
         header = ["Restarts a second", "Files in runs/", "kB stored", "Written / stored"]
-        print_table(header, [_writes(n, options.seconds) for n in (1000, 100_000, 20_000_000)])
+        rows = [_writes(n, options.seconds) for n in (1000, 100_000, 20_000_000)]
+        print_table(header, [*rows, _slow_writes(3600)])
     if options.reads:
         print_table(["Reader", "Reads", "Failed", "With a doubled row"], _reads(options.reads))
 
