@@ -60,14 +60,17 @@ def resolve(
     memo: Memo,
     execute: Executor = directly,
     seconds: float | None = None,
+    width: int | None = None,
 ) -> Resolved:
     """Estimate the temperatures, reusing and adding to the findings in `memo`.
 
     Given all the `seconds` that the caller has, pilots on a user's code take only a part of them.
+    `width` is the number of restarts that will run together.
     """
     move, move_scale = setting.move_on(problem)
     budget = _budget(problem, setting)
-    pilot_for = partial(Pilot, problem, move, move_scale, memo=memo, execute=execute)
+    width = None if setting.duration else width  # there a pilot times a lone restart
+    pilot_for = partial(Pilot, problem, move, move_scale, memo=memo, execute=execute, width=width)
     pilot, rough = pilot_for(budget), None
     if seconds and problem.runs_user_code and _has_pilot(setting):
         # Under a mere cap the pilot is the usual one if that fits, so that results repeat.

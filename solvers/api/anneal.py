@@ -82,7 +82,7 @@ def anneal(
         return CALLED_OFF if reporter.tell(best, fraction, int(steps.sum())) else RUNNING
 
     with SignalGuard():
-        resolved = resolve(instance, chosen, {}, seconds=seconds and seconds * count)
+        resolved = resolve(instance, chosen, {}, seconds=seconds and seconds * count, width=count)
         for notice in resolved.notices:
             warnings.warn(notice, stacklevel=2)
         seeds = restart_seeds(options.seed, np.arange(count))

@@ -81,6 +81,8 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
     known = problem.known_range
     if known and problem.start is None:
         return known
+    if known and problem.lanes > 1:  # there a whole descent would take half as long as the run
+        return _for_start(pilot, *known)
     sample = pilot.on_miniature()
     changes = np.abs(sample.walk()[1])
     if not len(changes):
@@ -101,6 +103,17 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
             matching = descent.temperatures[worse].min(initial=hot)
         hot = min(hot, max(matching, math.sqrt(hot * cold)))
     return float(hot), float(cold)
+
+
+def _for_start(pilot: Pilot, hot: float, cold: float) -> tuple[float, float]:
+    """The same rule within a known range, whose upper half is all that a pilot need cross."""
+    middle, size = math.sqrt(hot * cold), pilot.problem.size
+    levels = min(math.ceil(math.log(middle / hot, _RATIO)) + 1, _LEVELS)
+    steps = levels * min(max(10 * size, 4000), max(_MOST_MOVES, size))
+    ratio = (middle / hot) ** (1 / (levels - 1))
+    points = pilot.run(hot, steps, levels=levels, ratio=ratio, trace_points=levels).traces[0]
+    worse = np.count_nonzero(points["best"][1:] > pilot.start_cost())
+    return float(hot * ratio ** max(worse - 1, 0)), cold
 
 
 def _descend(pilot: Pilot, changes: np.ndarray) -> _Descent:

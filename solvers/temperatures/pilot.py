@@ -47,8 +47,10 @@ class Pilot:
         budget: Budget,
         memo: Memo,
         execute: Executor = directly,
+        width: int | None = None,
     ):
-        self._execute = execute
+        """It uses the engine for `width` restarts, if given, and so compiles none of its own."""
+        self._execute, self._width = execute, width
         self.problem, self.move, self.move_scale = problem, move, move_scale
         #: The most moves that one sample should take. Users' moves may be very slow.
         self.allowance = _NO_LIMIT
@@ -127,7 +129,7 @@ class Pilot:
             trace_points=trace_points,
         )
         trial = partial(self._execute, _trial, problem, from_start, self.move, self.move_scale)
-        trial = partial(trial, budget, ratio)
+        trial = partial(trial, self._width, budget, ratio)
         outcome = _survivors(trial, runs) if problem.runs_user_code else trial(runs)
         self._costs.append(int(np.maximum(outcome.restarts["steps_done"], 1).sum()))
         return outcome
@@ -162,12 +164,13 @@ def _trial(
     from_start: bool,
     move: str,
     move_scale: str,
+    width: int | None,
     budget: Budget,
     ratio: float,
     runs: np.ndarray,
 ) -> Outcome:
     engine = (problem if from_start else problem.without_start()).engine(
-        move, move_scale, len(runs)
+        move, move_scale, width or len(runs)
     )
     t0 = float(runs["t0"][0])
     outcome = launch(engine, budget, runs, [lambda k: t0 * np.float_power(ratio, k)])

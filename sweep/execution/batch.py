@@ -88,11 +88,11 @@ class _Work:
         self.useful_seconds = 0.0
 
     def run(self, cells: list[Cell]) -> None:
-        ready = []
+        ready, width = [], sum(len(cell.restarts) for cell in cells)
         for cell in (cell for cell in cells if not cell.setting.is_foreign):
             execute = self._executor(cell.setting) if self.problem.runs_user_code else directly
             try:
-                resolved = resolve(self.problem, cell.setting, self.memo, execute)
+                resolved = resolve(self.problem, cell.setting, self.memo, execute, width=width)
             except (Exception, SystemExit) as error:
                 self._fail(cell, error)
             else:

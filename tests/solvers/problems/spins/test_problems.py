@@ -10,6 +10,7 @@ import scipy.sparse
 
 from solvers import InputError, Ising, MaxCut, Qubo, anneal
 from solvers.problems.base import SOURCES
+from solvers.problems.spins.layouts import Layouts
 
 BITS = np.array(list(itertools.product((0, 1), repeat=9)))
 
@@ -63,6 +64,25 @@ def test_scaled_weights_anneal_alike(random_matrix, scale):
     matrix = random_matrix(80, 3, density=0.05)
     plain, scaled = (anneal(Ising(m), restarts=16, steps=2000) for m in (matrix, matrix * scale))
     np.testing.assert_allclose(scaled.costs, plain.costs * scale, rtol=1e-12)
+
+
+@pytest.mark.parametrize("t0", ["auto", "johnson"])
+def test_a_pilot_compiles_no_engine_of_its_own(monkeypatch, random_matrix, t0):
+    problem, layouts, build = Ising(random_matrix(30, 1)), set(), Layouts.engine
+    monkeypatch.setattr(Layouts, "engine", lambda *given: layouts.add(given[1]) or build(*given))
+    alone, together = (anneal(problem, start=[1] * 30, t0=t0, restarts=count) for count in (1, 16))
+    assert alone.t0 == together.t0
+    layouts.clear()
+    anneal(problem, start=[1] * 30, t0=t0, restarts=16)
+    assert [layout.lanes for layout in layouts] == [32]
+
+
+def test_auto_keeps_a_good_start_and_melts_a_bad_one(random_matrix):
+    problem = Ising(random_matrix(400, 1, density=0.02))
+    fresh = anneal(problem, restarts=16)
+    assert anneal(problem, start=[1] * 400, restarts=16).t0 == fresh.t0
+    resumed = anneal(problem, start=fresh.solution, restarts=16)
+    assert resumed.t0 == pytest.approx((fresh.t0 * fresh.t_final) ** 0.5)
 
 
 def test_a_start_is_returned_if_nothing_beats_it(random_matrix):
@@ -123,7 +143,7 @@ def test_dimod_model_keeps_its_labels_and_offset(vartype):
         (lambda: Ising([1, 2, 3], np.eye(2)), "h has shape"),
         (lambda: Ising(np.eye(2)).having(start=[0, 1]), "only 1 and -1"),
         (lambda: MaxCut(np.eye(2)).having(start=[0, 1, 1]), "3 values"),
-        (lambda: anneal(dimod.QuadraticModel()), "BinaryQuadraticModel"),
+        (lambda: anneal(dimod.DiscreteQuadraticModel()), "BinaryQuadraticModel"),
         (lambda: anneal(dimod.BQM({"a": 1}, {}, 0, "SPIN"), start={"b": 1}), "variable 'a'"),
     ],
 )
