@@ -6,7 +6,7 @@ from pathlib import Path
 
 from solvers.errors import InputError
 from solvers.readers.cities import Columns
-from solvers.readers.dimod_files import is_dimod_file
+from solvers.readers.dimod_files import is_constrained, is_dimod_file
 from solvers.readers.marked_lists import MATRIX_MARKET, PROBLEM_LINE
 from solvers.readers.packed import read_bytes
 from solvers.readers.pairs import headed_ends
@@ -21,6 +21,8 @@ _HEAD_BYTES = 1 << 20
 
 
 def marked_kind(path: Path) -> str | None:
+    if is_constrained(path):
+        return "qubo"
     data = read_bytes(path)
     if is_dimod_file(data):
         found = re.search(rb'"(?:vartype|variable_type)": *"(SPIN|BINARY)"', data)

@@ -116,7 +116,9 @@ def _variant(original: Instance, params: Arguments) -> Instance:
         if problem.sense != base.sense:
             raise InputError(f"params must not change whether {original.name} is minimised")
         problem = problem.having(_start_of(source), base.target, base.tolerance)
-        rest = {key: value for key, value in params.items() if key not in changed.taken}
+        # A `**keywords` takes every name, but must not swallow the problem's own.
+        shared = set(problem.parameters) - set(original.signature.parameters)
+        rest = {k: value for k, value in params.items() if k in shared or k not in changed.taken}
     problem = problem.with_parameters(rest) if rest else problem
     keeps_its_score = problem.has_score and len(rest) == len(params)
     problem.judge = base.judge or (None if keeps_its_score else ByOriginal(base.without_start()))

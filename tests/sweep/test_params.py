@@ -269,6 +269,24 @@ def test_a_constrained_model_that_params_relax_is_judged_by_the_original(tmp_pat
     assert runs.groupby("count").feasible.mean().tolist() == [0, 1] and runs.score.min() == OPTIMUM
 
 
+@pytest.mark.parametrize("given_as", ["file", "factory", "factory with any keywords"])
+def test_a_constrained_model_has_a_penalty(tmp_path, given_as):
+    model, items = dimod.ConstrainedQuadraticModel(), list(dimod.Binaries(range(10)))
+    model.set_objective(sum(price * item for price, item in zip(PRICES, items, strict=True)))
+    model.add_constraint(sum(items) == 4)
+    with model.to_file() as file:
+        (tmp_path / "items.cqm").write_bytes(file.read())
+    problem = {
+        "file": tmp_path / "items.cqm",
+        "factory": lambda: model,
+        "factory with any keywords": lambda **_: model,
+    }[given_as]
+    settings = {"steps": 3000, "params": {"penalty": [0.01, max(PRICES)]}}
+    runs = run({"problem": problem, "settings": settings, "restarts": 8}, tmp_path / "out").runs
+    assert runs.groupby("penalty").feasible.mean().tolist() == [0, 1]
+    assert runs.score.min() == OPTIMUM
+
+
 def test_only_a_score_at_the_target_ends_a_restart(tmp_path):
     def score(x):
         return sum(x) + 1000 * (x[0] % 2)

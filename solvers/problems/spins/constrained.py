@@ -1,7 +1,9 @@
 """A dimod ConstrainedQuadraticModel, annealed as a QUBO with penalties."""
 
+import os
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from solvers.problems.spins.mappings import is_from
 from solvers.problems.spins.matrices import real_array
 from solvers.problems.spins.problems import Qubo
 from solvers.problems.spins.program import program_of
+from solvers.readers.dimod_files import read_constrained
 
 
 class _Parameters(Model):
@@ -40,6 +43,11 @@ class Constrained(Qubo):
         if self.penalty < 0:
             raise InputError(f"penalty must be 0 or more, not {self.penalty:g}")
         super().__init__(model.terms(self.penalty))
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:  # type: ignore[override]
+        """Read what a CQM's `to_file` wrote."""
+        return cls(read_constrained(Path(path)))
 
     def with_parameters(self, values: Mapping[str, Any]) -> "Constrained":
         penalty = _Parameters.parse({"penalty": self.penalty, **values}).penalty

@@ -6,7 +6,9 @@ from pydantic import Field
 
 from solvers.errors import InputError
 from solvers.problems.base import SOURCES, Sense, Source
+from solvers.problems.spins.constrained import Constrained
 from solvers.problems.spins.problems import Ising, MaxCut, Qubo
+from solvers.readers.dimod_files import is_constrained
 from solvers.readers.quadratic import read_gset, read_ising, read_qubo
 
 
@@ -48,7 +50,7 @@ class QuboSource(_ListedSource):
 
     kind = "qubo"
     formula = "minimise or maximise Σ Q_ij·x_i·x_j over x_i = 0 or 1"
-    suffixes = (".qubo", ".sparse", ".qs", ".coo", ".bqm")
+    suffixes = (".qubo", ".sparse", ".qs", ".coo", ".bqm", ".cqm")
     file: Path = Field(description="a qbsolv, Biq Mac, QOBLIB or dimod file, or a square table")
     sense: Sense | None = Field(
         default=None, description="min or max; by default that of the targets file, or else min"
@@ -60,4 +62,9 @@ class QuboSource(_ListedSource):
                 f"sense is {self.sense!r}, but the targets file lists {self.file.name} as "
                 f"{target_sense!r}. Leave sense out, or correct one of them"
             )
-        return Qubo(read_qubo(self.file, self.weight), sense=self.sense or target_sense or "min")
+        sense = self.sense or target_sense or "min"
+        if not is_constrained(self.file):
+            return Qubo(read_qubo(self.file, self.weight), sense=sense)
+        if sense == "max":
+            raise InputError(f"{self.file.name} is a constrained model, and dimod minimises those")
+        return Constrained.read(self.file)

@@ -126,6 +126,17 @@ def test_a_model_may_lack_constraints_or_an_objective():
     assert anneal(model).solution == {"x": 3}
 
 
+def test_a_file_is_read_whole_or_not_at_all(tmp_path):
+    model, path = mixed_model(0), tmp_path / "model.cqm"
+    with model.to_file() as file:
+        path.write_bytes(data := file.read())
+    assert Constrained.read(path).digest() == Constrained(model).digest()
+    for length in (4, 20, len(data) // 2, len(data) - 9):
+        path.write_bytes(data[:length])
+        with pytest.raises(InputError, match="cannot read this constrained model"):
+            Constrained.read(path)
+
+
 def with_constraint(constraint, **keywords):
     model = dimod.CQM()
     model.add_constraint(constraint, label="rule", **keywords)

@@ -120,6 +120,22 @@ def test_the_random_names_of_dimods_slack_change_nothing():
     assert len({as_problem(dimod.cqm_to_bqm(model)[0]).digest() for _ in range(3)}) == 1
 
 
+def test_oceans_dicts_and_tuples_are_problems_as_they_stand():
+    model = dimod.generators.gnp_random_bqm(8, 0.6, "BINARY", random_state=1)
+    lowest = dimod.ExactSolver().sample(model).first.energy
+    h, J, offset = model.to_ising()
+    for form, shift in [
+        *((model.to_qubo(), 0), (model.to_qubo()[0], model.offset)),
+        *(((h, J, offset), 0), ((h, J), offset)),
+    ]:
+        assert anneal(form, restarts=4).best + shift == pytest.approx(lowest)
+
+
+def test_an_expression_in_integers_is_a_problem():
+    x, y = dimod.Integer("x", lower_bound=-9, upper_bound=9), dimod.Binary("y")
+    assert anneal((x + 4 * y) ** 2 - y, restarts=4).solution == {"x": -4, "y": 1}
+
+
 def test_labels_are_part_of_the_instance():
     assert Qubo({("a", "b"): 1}).digest() != Qubo({("a", "c"): 1}).digest()
 
