@@ -19,6 +19,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu import CPUContext
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.targetconfig import ConfigStack
+from numba.core.types.functions import BaseFunction
 from numba.np import arrayobj
 
 #: An option of `numba.jit`: no reference counts.
@@ -100,9 +101,38 @@ def helpers_unbuilt() -> Iterator[None]:
         before = codegen._library_class, lock._cblist
         codegen._library_class, lock._cblist = _Library, []  # numba times each call into LLVM
         try:
-            yield
+            with _typing_remembered():
+                yield
         finally:
             codegen._library_class, lock._cblist = before
+
+
+@contextmanager
+def _typing_remembered() -> Iterator[None]:
+    """numba goes through all the templates of `+` and `[]` at each use, several times over."""
+    resolve = BaseFunction.get_call_type
+    known: dict[Any, Any] = {}
+
+    def remembering(function: Any, context: Any, kinds: Any, keywords: Any) -> Any:
+        key = context, function, tuple(kinds)
+        if not keywords and (signature := known.get(key)):
+            function._impl_keys[signature.args] = function.typing_key
+            return signature
+        signature = resolve(function, context, kinds, keywords)
+        # An overload has an implementation for each set of the caller's options.
+        if not keywords and function._impl_keys[signature.args] is function.typing_key:
+            known[key] = signature
+        return signature
+
+    is_outermost = resolve is _numba_call_type
+    BaseFunction.get_call_type = remembering if is_outermost else resolve
+    try:
+        yield
+    finally:
+        BaseFunction.get_call_type = resolve
+
+
+_numba_call_type = BaseFunction.get_call_type
 
 
 def _c_wrapper(context: Any, library: Any, *arguments: Any) -> None:

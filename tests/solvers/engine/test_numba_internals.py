@@ -27,6 +27,7 @@ numba.core.compiler:CompileResult._reduce numba.core.compiler:CompileResult._reb
 numba.core.compiler:Flags.no_compile
 numba.core.compiler_lock:global_compiler_lock._lock
 numba.core.cpu:CPUTargetOptions._nrt
+numba.core.types.functions:BaseFunction.get_call_type
 numba.np.arrayobj:_empty_nd_impl
 """.split()  # noqa: SIM905
 
