@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
+from traceback import format_tb
 from typing import IO, Any, NoReturn, TypeVar
 
 import cloudpickle
@@ -88,9 +89,14 @@ def _serve(work: Callable[[], Any], pipe: IO[bytes]) -> NoReturn:
         try:
             outcome = work(), None
         except BaseException as error:
+            error.add_note(
+                "In a worker's process:\n" + "".join(format_tb(error.__traceback__)[-3:])
+            )
             outcome = None, error
         try:
-            content = cloudpickle.dumps(outcome)
+            content = _dumps(outcome)
+            if outcome[1] is not None:
+                pickle.loads(content)  # an error with an `__init__` of its own may not come back
         except Exception as error:
             what = repr(outcome[1]) if outcome[1] else "a solution"
             message = f"{what} cannot be sent between processes ({error}); give workers=1"
@@ -100,6 +106,14 @@ def _serve(work: Callable[[], Any], pipe: IO[bytes]) -> NoReturn:
         pipe.flush()
     finally:
         os._exit(0)
+
+
+def _dumps(value: Any) -> bytes:
+    """Classes go by name where they can, since a copy of one would be another class."""
+    try:
+        return pickle.dumps(value)
+    except (pickle.PicklingError, AttributeError):
+        return cloudpickle.dumps(value)
 
 
 def _end(pid: int) -> None:

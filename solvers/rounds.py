@@ -33,7 +33,7 @@ _GROWTH = 8
 _NEGLIGIBLE_SHARE = 0.02
 
 
-class Found(NamedTuple):
+class Merged(NamedTuple):
     solution: Any
     score: float
 
@@ -41,7 +41,7 @@ class Found(NamedTuple):
 class Round(NamedTuple):
     runs: Runs
     seeds: np.ndarray
-    merged: Found | None  # of its solutions, and those of the worker's earlier rounds
+    merged: Merged | None  # of its solutions, and those of the worker's earlier rounds
 
 
 class Rounds:
@@ -110,14 +110,14 @@ class Rounds:
             rounds.append(self._round(resolved, worker, number, earlier))
         return rounds
 
-    def merged(self, solutions: list[Any]) -> Found | None:
+    def merged(self, solutions: list[Any]) -> Merged | None:
         """None where solutions cannot be merged, or the result is infeasible."""
         problem: Any = self._problem
         if not hasattr(problem, "merged") or problem.judge is not None:
             return None
         solution, cost = problem.merged(solutions)
         score = problem.score(solution) if problem.has_score else cost
-        return None if score is None else Found(solution, score)
+        return None if score is None else Merged(solution, score)
 
     def _prepare(self) -> None:
         """Build and compile here what all workers need."""
@@ -131,7 +131,7 @@ class Rounds:
         gain = costs.min() - self._problem.sign * merged.score if merged else 0.0
         return bool(gain > _WORTHWHILE_MERGE * (costs.mean() - costs.min()))
 
-    def _round(self, resolved: Resolved, worker: int, number: int, earlier: Found | None) -> Round:
+    def _round(self, resolved: Resolved, worker: int, number: int, earlier: Merged | None) -> Round:
         problem, board, width = self._problem, self._board, self._width
         seeds = restart_seeds(self._seed, number * problem.lanes + np.arange(width))
         steps_before = board.steps[worker]
@@ -145,7 +145,8 @@ class Rounds:
 
         none = np.zeros(width, int)
         runs = run(problem, [resolved], none, seeds, none > 0, 1, keep_all=True, watch=watch)
-        runs.check()
+        if np.isfinite(runs.columns["best"]).any():  # or else a longer round may yet find a cost
+            runs.check()
         runs = scored(problem, runs)._replace(states={})
         merged = self.merged([*runs.solutions.values(), *([earlier.solution] if earlier else [])])
         board.steps[worker] = steps_before + runs.columns["steps_done"].sum()

@@ -10,13 +10,14 @@ import numpy as np
 
 import solvers
 
-CUSTOMERS, VANS, CAPACITY = 40, 6, 40
+CAPACITY = 40
 
 
 @solvers.compiled
 class Routing(NamedTuple):
     places: np.ndarray
     demands: np.ndarray
+    vans: int
     penalty: float  # for each unit of load over capacity
     # How often each move is made, relative to the others.
     swap: float
@@ -36,7 +37,7 @@ class Routing(NamedTuple):
         return distance, excess
 
     def start(self, rng):
-        stops = np.maximum(np.arange(2 - VANS, CUSTOMERS + 1), 0)
+        stops = np.maximum(np.arange(2 - self.vans, len(self.places)), 0)
         rng.shuffle(stops)
         return stops
 
@@ -63,11 +64,12 @@ class Routing(NamedTuple):
         return {"stops": stops, "distance": distance, "excess": excess}
 
 
-def make(seed=5, penalty=1000.0, swap=1.0, shift=0.05, reverse=0.05):
+def make(seed=5, customers=40, vans=6, penalty=1000.0, swap=1.0, shift=0.05, reverse=0.05):
+    """A day's orders. The first place is the depot."""
     chance = np.random.default_rng(seed)
-    places = np.vstack([[50, 50], chance.uniform(0, 100, (CUSTOMERS, 2))])
-    demands = np.r_[0, chance.integers(1, 10, CUSTOMERS)]
-    return Routing(places, demands, *map(float, (penalty, swap, shift, reverse)))
+    places = np.vstack([[50, 50], chance.uniform(0, 100, (customers, 2))])
+    demands = np.r_[0, chance.integers(1, 10, customers)]
+    return Routing(places, demands, vans, *map(float, (penalty, swap, shift, reverse)))
 
 
 def score(solution):

@@ -19,10 +19,11 @@ from solvers.cpus import usable_cpus
 from solvers.crew import Board, on_all
 from solvers.engine.interrupts import SignalGuard
 from solvers.engine.records import CALLED_OFF, INTERRUPTED, STOP_REASONS
+from solvers.errors import InputError
 from solvers.problems.base import Problem
 from solvers.resolved import resolve
 from solvers.restarts import Runs
-from solvers.rounds import Found, Round, Rounds
+from solvers.rounds import Merged, Round, Rounds
 from solvers.scores import is_judged
 
 # However long the pilot took, so much of the time is spent on annealing: a start is no answer.
@@ -71,6 +72,8 @@ def solve(
     >>> solve(Queens(50), seconds=5).best
     0.0
     """
+    if "restarts" in setting:
+        raise InputError("solve chooses the number of restarts itself; `anneal` takes one")
     reporter = Reporter(callback)
     aims = {"seed": seed, "target": target, "tolerance": tolerance}
     options = _Options.parse(aims | {"seconds": seconds, "workers": workers})
@@ -103,6 +106,8 @@ def solve(
         reason = STOP_REASONS[board.reason] or "seconds"
         rounds = [one for own in by_worker for one in own]
         seeds = np.concatenate([one.seeds for one in rounds])
+        if all(one.runs.faults for one in rounds):
+            plan.trial.runs.check()
         result = result_of(instance, resolved, _joined(rounds), seeds)
         merges = [own[-1].merged for own in by_worker if own and own[-1].merged]
         whole = plan.merged([found.solution for found in merges]) if len(merges) > 1 else None
@@ -144,7 +149,7 @@ def _joined(rounds: list[Round]) -> Runs:
     return Runs(columns, {}, parts[0].traces, {}, solutions, hits_at_once)
 
 
-def _improved(problem: Problem, result: Result, found: Found) -> Result:
+def _improved(problem: Problem, result: Result, found: Merged) -> Result:
     if result.feasible and problem.sign * found.score >= problem.sign * result.best:
         return result
     gap = None if problem.target is None else float(problem.gap(np.array([found.score]))[0])

@@ -115,6 +115,10 @@ class Qap(Problem):
         return cls(*read_qaplib(Path(path)))
 
     @property
+    def algorithm(self) -> int:  # type: ignore[override]
+        return 1 if self.start is None else 2  # `auto` has changed only for a start
+
+    @property
     def climb_rates(self) -> tuple[float, float]:  # type: ignore[override]
         # Where a few entries dominate, they fall into place while the rest is still hot.
         dominance = max(m.std() / (np.abs(m).mean() or 1.0) for m in (self.flows, self.distances))

@@ -44,6 +44,7 @@ class _Descent(NamedTuple):
     temperatures: np.ndarray
     climb_rates: np.ndarray
     costs: np.ndarray
+    bests: np.ndarray  # the lowest so far
     moves: int  # per level
     smallest_change: float
 
@@ -96,10 +97,10 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
         cold = cold_enough(cold, changes, descent.costs)
     hot, cold = known or (hot, min(cold, hot / 1.5))
     if problem.start is not None:
-        # No hotter than where the pilot is as good as the start, which more heat would only melt.
+        # No hotter than where the pilot first beat the start, which more heat would only melt.
         matching = 0.0
         if sample.problem is problem:
-            worse = descent.costs > pilot.start_cost()
+            worse = descent.bests > pilot.start_cost()
             matching = descent.temperatures[worse].min(initial=hot)
         hot = min(hot, max(matching, math.sqrt(hot * cold)))
     return float(hot), float(cold)
@@ -132,5 +133,8 @@ def _cool(pilot: Pilot, changes: np.ndarray, ratio: float, moves: int) -> _Desce
     points = pilot.run(hottest, steps, levels=_LEVELS, ratio=ratio, trace_points=_LEVELS).traces[0]
     # A pilot that reaches a proven bound stops, and its later points stay zero.
     rates = np.maximum(np.diff(points["climbs"]), 0) / moves
-    costs = np.where(points["step"][1:] > 0, points["cost"][1:], -math.inf)
-    return _Descent(hottest * ratio ** np.arange(_LEVELS), rates, costs, moves, changes.min())
+    costs, bests = (
+        np.where(points["step"] > 0, points[k], -math.inf)[1:] for k in ("cost", "best")
+    )
+    temperatures = hottest * ratio ** np.arange(_LEVELS)
+    return _Descent(temperatures, rates, costs, bests, moves, changes.min())

@@ -95,6 +95,13 @@ def test_the_top_bit_of_a_slack_is_heated(seed):
     assert -anneal(problem, steps=20_000, restarts=4).costs.mean() > 0.78 * problem.optimum()
 
 
+def test_an_empty_knapsack_as_the_start_does_not_keep_the_run_cold():
+    problem = SlackKnapsack(11)
+    slack = [problem.capacity >> k & 1 for k in range(problem.capacity.bit_length())]
+    result = anneal(problem, steps=20_000, restarts=2, start=[0] * 30 + slack)
+    assert -result.best > 0.75 * problem.optimum()
+
+
 def test_rounding_is_no_climb():
     class Noisy:
         """Whole steps up and down, and a move that changes only the cost's last digit."""

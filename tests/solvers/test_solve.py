@@ -1,6 +1,7 @@
 import itertools
 import os
 import signal
+import sys
 import time
 from typing import NamedTuple
 
@@ -150,3 +151,33 @@ def test_a_large_problem_that_gives_no_size_gets_one_long_restart():
 
     small, large = (solve(Switches(n), 0.5, workers=1, t0=1, t_final=0.1) for n in (5, 5000))
     assert len(small.costs) > len(large.costs) == 2  # with the trial
+
+
+def test_a_solution_from_another_process_is_of_the_users_own_class(monkeypatch):
+    script = sys.modules["__main__"]
+    plan = type("Plan", (), {"__module__": "__main__"})
+    monkeypatch.setattr(script, "Plan", plan, raising=False)
+
+    class Planned(Heaps):
+        def solution(self, state):
+            return script.Plan()
+
+    result = solve(Planned(), 0.4, workers=2, t0=10, t_final=0.5)
+    assert set(map(type, result.solutions)) == {plan}
+
+
+def test_a_trial_that_finds_no_finite_cost_is_not_the_end():
+    class Narrow(Heaps):
+        starts = 0
+
+        def start(self, rng):
+            Narrow.starts += 1
+            return super().start(rng)
+
+        def cost(self, state):
+            return super().cost(state) if Narrow.starts > 1 else np.inf
+
+    assert solve(Narrow(), 0.3, workers=1, t0=10, t_final=0.5).best < np.inf
+    Narrow.starts = -(10**9)
+    with pytest.raises(InputError, match="infinite at every state"):
+        solve(Narrow(), 0.05, workers=1, t0=10, t_final=0.5)
