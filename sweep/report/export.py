@@ -35,9 +35,7 @@ async def _draw(charts: dict[str, Chart], format: str, keep: Callable[[str, byte
         from kaleido import Kaleido
         from kaleido.errors import BrowserFailedError, ChromeNotFoundError
     except ImportError:
-        raise InputError(
-            "saving figures needs kaleido. Install it: pip install 'anneal-sweep[figures]'"
-        ) from None
+        raise InputError("saving figures needs kaleido. Install it: pip install kaleido") from None
 
     class Offline(Chromium):
         def get_cli(self) -> list[str]:

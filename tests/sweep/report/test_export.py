@@ -91,7 +91,7 @@ def test_a_report_goes_to_a_uri(cli, folder, tmp_path):
 def test_a_missing_exporter_is_named(cli, folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "kaleido", None)
     code, _, err = cli("figures", folder)
-    assert code == 2 and "anneal-sweep[figures]" in err
+    assert code == 2 and "pip install kaleido" in err
 
 
 def test_a_missing_browser_is_named(cli, folder, monkeypatch, tmp_path):
