@@ -7,6 +7,7 @@ parameters compiles nothing at all.
 import ctypes
 import inspect
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from types import FunctionType
@@ -33,6 +34,7 @@ def entry(data, {inputs}):
         data[0], data[1], {noted} = 1.0, value, {inputs}
     return value
 """
+_NO_NUMBER = re.compile(r"it has no float\((.*)\)\n  <string>")
 _READERS = {bool: "data[{}] != 0", int: "int(data[{}])", float: "data[{}]"}
 
 
@@ -83,8 +85,16 @@ class NativeCall:
             highest=limits[1],
         )
         remedy = "It is compiled, so it may use only what numba supports, such as math and NumPy."
-        with compile_errors_explained(name, remedy, OwnCodeError):
-            self._entry = _compiled(function, source, len(inputs))
+        try:
+            with compile_errors_explained(name, remedy, OwnCodeError):
+                self._entry = _compiled(function, source, len(inputs))
+        except OwnCodeError as error:
+            if returned := _NO_NUMBER.search(str(error)):
+                raise OwnCodeError(
+                    f"{name} returns {returned[1]}, but it must return one number: for a schedule "
+                    "the next temperature, and for a rule the largest change of cost to take"
+                ) from None
+            raise
         self._numbers = np.array(numbers, np.float64)
         self.address: int = self._entry.address
         self.data: int = self._numbers.ctypes.data

@@ -156,6 +156,7 @@ def fails_late(temperature, u):
         ({"acceptance": lambda t: t}, "cannot be called as"),
         ({"acceptance": lambda t, u: math.sqrt(u - 0.5)}, "gave nan at temperature=3"),
         ({"acceptance": lambda t, u: Fraction(u) * t}, "numba cannot compile"),
+        ({"acceptance": lambda t, u: u < 0.5}, "returns bool, but it must return one number"),
         ({"acceptance": fails_late}, "raised an error.* u=0.41"),
         ({"schedule": "missing.py:cosine"}, "there is no file"),
         ({"schedule": {"kind": "table", "temperatures": [1, -1]}}, "temperatures is -1"),
