@@ -7,7 +7,7 @@ import numpy as np
 from sweep.analysis.costs import HITS_OF_A_BOUND
 from sweep.analysis.elimination import Deficits, Doubts, Luck, deficits
 from sweep.analysis.metrics import METRICS, Metric
-from sweep.analysis.statistics import ERROR_RATE, Pairing, estimate, percentile_ranks
+from sweep.analysis.statistics import ERROR_RATE, UPPER_TAIL, Pairing, estimate, percentile_ranks
 
 _NO_TAIL = (0.0, 0.0)
 # Equal shares have equal spreads, and the logarithm of an effort makes up for rare hits.
@@ -69,6 +69,19 @@ def backed_by_ranks(
     ranks = percentile_ranks(costs, pairing.stratum)
     is_backed = test(ranks, pairing, order, METRICS["rank"]).worse
     return found._replace(low=np.where(is_backed, found.low, np.minimum(found.low, 0.0)))
+
+
+def as_shares(found: Deficits, pairing: Pairing) -> Deficits:
+    """Keep the intervals within what shares can differ by, and never to a single point.
+
+    Where all pairs of runs were alike, a few that were not drawn may still differ.
+    """
+    behind, low, high = found
+    unseen = 1 - (1 - UPPER_TAIL) ** (1 / pairing.counts.sum(axis=1))
+    is_point = high <= behind
+    widened = np.where(found.worse, behind * (1 - unseen), np.minimum(behind - unseen, 0.0))
+    low, high = np.where(is_point, [np.minimum(low, widened), behind + unseen], [low, high])
+    return Deficits(behind, low.clip(-1, 1), high.clip(-1, 1))
 
 
 def as_ratios(

@@ -36,6 +36,16 @@ def test_a_half_empty_group_is_not_slower(tmp_path, metric, lanes):
     assert comparison.table["seconds"].tolist() == pytest.approx([1e-3] * 3)
 
 
+def test_a_difference_of_shares_has_an_interval_even_where_nothing_varies(tmp_path):
+    hits = np.arange(16) < per_setting(16, 16, 1, 0)
+    write_hits(tmp_path, np.where(hits, 10.0, np.nan))
+    table = compare(tmp_path, metric="success").table
+    ends = table[["behind_low", "behind_high"]].to_numpy()
+    exact = 0.025 ** (1 / 16)
+    assert ends[[1, 3]].ravel() == pytest.approx([exact - 1, 1 - exact, exact, 1])
+    assert 0.5 < ends[2, 0] < ends[2, 1] == 1
+
+
 def test_lanes_that_stop_early_are_faster(tmp_path):
     steps = hit_steps([[10], [3000]])
     write_hits(tmp_path, steps, steps_done=steps, seconds=0.01, lanes=64, stop_reason="target")
