@@ -13,7 +13,7 @@ import numpy as np
 
 from solvers.acceptance import Glauber, Metropolis
 from solvers.errors import InputError, unknown
-from solvers.problems.spins.energy import Energy
+from solvers.problems.spins.energy import Energy, check_total
 from solvers.problems.spins.layouts import Layouts
 from solvers.problems.spins.problems import Ising, Qubo
 from solvers.problems.spins.reads import Reads, reads_at_random, reads_in_order
@@ -27,7 +27,6 @@ except ModuleNotFoundError as error:
 
 _RULES = {"metropolis": Metropolis, "gibbs": Glauber}
 _SCHEDULE_TYPES = ("linear", "geometric", "custom")
-_LARGEST_TOTAL = 1e290
 
 
 class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
@@ -113,7 +112,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         )
         energy = _energy_of(bqm, labels)
         if beta_range is None and beta_schedule_type != "custom":
-            beta_range = default_beta_range(bqm)
+            beta_range = _beta_range(energy if bqm.vartype is dimod.SPIN else _as_spins(bqm))
         betas = _betas(beta_schedule_type, beta_range, beta_schedule, num_sweeps, sweeps)
 
         prepared = perf_counter_ns()
@@ -167,8 +166,14 @@ def default_beta_range(bqm: dimod.BinaryQuadraticModel) -> list[float]:
     At first every flip has a chance of one half or more. At last, if the smallest bias were the
     whole field of the spins that have it, one sweep in 100 would excite any of them.
     """
-    spins = bqm if bqm.vartype is dimod.SPIN else bqm.change_vartype(dimod.SPIN, inplace=False)
-    energy = _energy_of(spins, list(spins.variables))
+    return _beta_range(_as_spins(bqm))
+
+
+def _as_spins(bqm: Any) -> Energy:
+    return _energy_of(bqm.change_vartype(dimod.SPIN, inplace=False), list(bqm.variables))
+
+
+def _beta_range(energy: Energy) -> list[float]:
     pair = energy.rows != energy.columns
     ends = np.concatenate([energy.rows, energy.columns[pair]])
     sizes = np.abs(np.concatenate([energy.values, energy.values[pair]]))
@@ -183,9 +188,7 @@ def default_beta_range(bqm: dimod.BinaryQuadraticModel) -> list[float]:
 def _energy_of(bqm: Any, labels: list[Any]) -> Energy:
     linear, (rows, columns, pairs), offset = bqm.to_numpy_vectors(labels)
     values = np.concatenate([linear, pairs]).astype(np.float64)
-    with np.errstate(over="ignore"):
-        if not np.abs(values).sum() + abs(float(offset)) < _LARGEST_TOTAL:
-            raise InputError(f"biases must be finite, and add up to less than {_LARGEST_TOTAL:g}")
+    check_total(values, float(offset))
     used, own = values != 0, np.arange(len(labels))
     ends = (np.concatenate([own, end]).astype(np.uint32)[used] for end in (rows, columns))
     form = (Ising if bqm.vartype is dimod.SPIN else Qubo).form
@@ -219,7 +222,10 @@ def _betas(kind: str, ends: Any, given: Any, num_sweeps: int | None, sweeps: int
         return ends[1:]
     if ends.max() == math.inf or (kind == "geometric" and ends.min() == 0):
         raise InputError(f"a {kind} schedule cannot span the beta_range {ends.tolist()}")
-    return (np.linspace if kind == "linear" else np.geomspace)(ends[0], ends[1], count)
+    shares = np.arange(count) / (count - 1)
+    if kind == "linear":
+        return ends[0] * (1 - shares) + ends[1] * shares
+    return np.exp(math.log(ends[0]) * (1 - shares) + math.log(ends[1]) * shares)
 
 
 def _not_negative(name: str, values: Any) -> np.ndarray:

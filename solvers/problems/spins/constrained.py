@@ -62,21 +62,23 @@ class Constrained(Qubo):
         return {program.labels[index]: values[index] for index in program.order.tolist()}
 
     def score(self, solution: Any) -> float | None:
-        values = self._encoding.values(self.checked_start(solution)[self._places])
+        values = self._values(solution)
         return self._program.objective(values) + 0.0 if self._program.is_feasible(values) else None
 
     def checked_start(self, solution: Any) -> np.ndarray:
-        """It takes values of the model's variables, or a sample of `to_bqm()`."""
-        try:
-            values = self._values(solution)
-        except InputError as error:
-            try:
-                values = self._encoding.values(super().checked_start(solution)[self._places])
-            except InputError:
-                raise error from None
-        return super().checked_start(self._encoding.bits(values))
+        return super().checked_start(self._encoding.bits(self._values(solution)))
 
     def _values(self, solution: Any) -> np.ndarray:
+        """It takes values of the model's variables, or a sample of `to_bqm()`."""
+        try:
+            return self._own_values(solution)
+        except InputError as error:
+            try:
+                return self._encoding.values(super().checked_start(solution)[self._places])
+            except InputError:
+                raise error from None
+
+    def _own_values(self, solution: Any) -> np.ndarray:
         program = self._program
         given = real_array(listed(solution, [program.labels[i] for i in program.order]), "start")
         if given.shape != program.order.shape:

@@ -27,6 +27,15 @@ class Couplings(NamedTuple):
     burst_reach: int  # the most that a burst can change the cost by
     rounding: float  # how far a change of cost may be from that of the user's terms
 
+    @property
+    def degrees(self) -> np.ndarray:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each weight, its spin."""
+        return np.arange(len(self.linear)).repeat(self.degrees)
+
     def as_type(self, kind: np.dtype) -> "Couplings":
         return self._replace(linear=self.linear.astype(kind), weights=self.weights.astype(kind))
 

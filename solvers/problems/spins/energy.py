@@ -6,6 +6,9 @@ import numpy as np
 
 from solvers.engine.compiler import compiled
 from solvers.engine.vectors import where
+from solvers.errors import InputError
+
+_LARGEST_TOTAL = 1e290
 
 
 @compiled
@@ -54,3 +57,11 @@ class Energy(NamedTuple):
         for ends in (rows, columns):
             np.add.at(fields, ends, -rises[pair] / 4)
         return fields, rows, columns, rises[pair] / 4
+
+
+def check_total(weights: np.ndarray, offset: float) -> None:
+    with np.errstate(over="ignore"):
+        if not np.abs(weights).sum() + abs(offset) < _LARGEST_TOTAL:
+            raise InputError(
+                f"weights must be finite numbers that add up to less than {_LARGEST_TOTAL:g}"
+            )

@@ -107,7 +107,7 @@ class Layouts:
     def _followers(self) -> np.ndarray:
         """For each spin, a mask with bit k set if the spin k places on is its neighbour."""
         couplings, size = self.couplings, self.energy.size
-        spins = np.repeat(np.arange(size), np.diff(couplings.starts))
+        spins = couplings.owners
         distances = couplings.neighbours - spins
         close = (distances > 0) & (distances < BURST)
         masks = np.zeros(size, np.uint64)
@@ -121,8 +121,7 @@ def _square(couplings: Couplings) -> tuple[np.ndarray, int]:
     # The extra cache line keeps the rows from competing for the same few places in the cache.
     stride = size + -size % BURST + 64 // couplings.weights.itemsize
     weights = aligned_zeros(size * stride + BURST, couplings.weights.dtype)
-    firsts = np.repeat(np.arange(size) * stride, np.diff(couplings.starts))
-    weights[firsts + couplings.neighbours] = couplings.weights
+    weights[couplings.owners * stride + couplings.neighbours] = couplings.weights
     return weights, stride
 
 
@@ -134,15 +133,13 @@ def _lists(couplings: Couplings, lanes: int) -> tuple[np.ndarray, np.ndarray, np
         places = couplings.neighbours * np.uint32(lanes)
         return couplings.starts, places, weights if common is None else common
     # Whole blocks, and most lists of one length, which spares the processor wrong guesses.
-    size, degrees = len(couplings.linear), np.diff(couplings.starts)
+    size, degrees = len(couplings.linear), couplings.degrees
     usual = min(np.sort(degrees)[size * 4 // 5], len(weights) // size + 8)
     lengths = -(-np.maximum(degrees, usual) // LIST_BLOCK) * LIST_BLOCK
     starts = np.concatenate([[0], lengths.cumsum()])
     # The padding goes to fields beyond the last, to each in turn so that none is waited for.
     places = (np.arange(starts[-1], dtype=np.uint32) % BURST) + np.uint32(size)
     weights = np.zeros(starts[-1], couplings.weights.dtype)
-    filled = np.repeat((starts - couplings.starts)[:-1], degrees) + np.arange(
-        len(couplings.weights)
-    )
+    filled = (starts - couplings.starts)[:-1].repeat(degrees) + np.arange(len(couplings.weights))
     places[filled], weights[filled] = couplings.neighbours, couplings.weights
     return starts, places, weights if common is None else common

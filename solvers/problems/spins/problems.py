@@ -12,7 +12,7 @@ import numpy as np
 from solvers.components import Model, Number
 from solvers.errors import InputError
 from solvers.problems.base import Problem, Sense
-from solvers.problems.spins.energy import Energy
+from solvers.problems.spins.energy import Energy, check_total
 from solvers.problems.spins.labels import label_order, listed, sort_keys
 from solvers.problems.spins.lanes import Lanes
 from solvers.problems.spins.layouts import Layouts
@@ -29,7 +29,6 @@ from solvers.problems.spins.merge import merged_bits
 from solvers.problems.spins.scales import working_range
 from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 
-_LARGEST_TOTAL = 1e290
 _SCATTERED = 2000
 _GOLDEN = 0x9E3779B9
 _RANGES: WeakKeyDictionary[Layouts, tuple[float, float] | None] = WeakKeyDictionary()
@@ -58,11 +57,7 @@ class SpinProblem(Problem):
         options = _Options.parse({"sense": sense, "offset": offset})
         self.size, self.sense, self.labels = terms.size, options.sense, terms.labels
         offset = options.offset + terms.offset
-        with np.errstate(over="ignore"):
-            if not np.abs(terms.values).sum() + abs(terms.offset) < _LARGEST_TOTAL:
-                raise InputError(
-                    f"weights must be finite numbers that add up to less than {_LARGEST_TOTAL:g}"
-                )
+        check_total(terms.values, terms.offset)
         ranks: Any = slice(None)
         if isinstance(terms, UnorderedTerms):
             ranks = np.argsort(label_order(terms.labels or ()))

@@ -56,7 +56,7 @@ def working_range(couplings: Couplings) -> tuple[float, float] | None:
 
 def _spins_of(couplings: Couplings) -> _Spins:
     size, halves = len(couplings.linear), couplings.weights / 2
-    owners = np.repeat(np.arange(size), np.diff(couplings.starts))
+    owners = couplings.owners
     sums, squares, pulls = (np.bincount(owners, x, size) for x in (halves, halves**2, abs(halves)))
     return _Spins(np.abs(couplings.linear + sums), np.sqrt(squares), pulls, owners)
 
