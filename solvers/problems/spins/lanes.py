@@ -15,7 +15,7 @@ from solvers.problems.spins.couplings import BURST, Couplings
 from solvers.problems.spins.energy import Energy
 from solvers.problems.spins.fields import bias_of
 from solvers.problems.spins.limits import KEY_SPAN, Limits, mixed, row_length
-from solvers.problems.spins.scores import Scores
+from solvers.problems.spins.totals import Totals
 
 u64 = np.uint64
 _BLOCK = 16  # masks that are saved at a time
@@ -42,14 +42,14 @@ class Lanes(NamedTuple):
     spins: Spins
     fields: Any
     limits: Limits
-    scores: Scores
+    totals: Totals
     sums: np.ndarray  # empty, of a type that holds the cost changes of a burst
     every_lane: Any  # an unsigned number or a bool, whose type tells the compiler the width
     lanes: int
 
     @uncounted
     def begin(self, group: np.ndarray) -> int:
-        energy, couplings, given, _, spins, fields, limits, scores, _, every_lane, _ = self
+        energy, couplings, given, _, spins, fields, limits, totals, _, every_lane, _ = self
         width = bit_width(every_lane)
         bits = spins.bits
         limits.assign(group)
@@ -68,23 +68,23 @@ class Lanes(NamedTuple):
                 is_set = u64(bits[couplings.neighbours[entry]])
                 field = where(is_set, field + couplings.weights[entry], field)
             fields.put(spin, field)
-        store(scores.origin, 0, energy.of(bits, 0, full(width, 0, np.float64)))
+        store(totals.origin, 0, energy.of(bits, 0, full(width, 0, np.float64)))
         for lane in range(len(group)):
-            scores.cost[lane] = scores.best[lane] = scores.best_step[lane] = 0
-            scores.accepted[lane] = scores.climbs[lane] = 0
-            scores.report(group[lane], lane, 0)
+            totals.cost[lane] = totals.best[lane] = totals.best_step[lane] = 0
+            totals.accepted[lane] = totals.climbs[lane] = 0
+            totals.report(group[lane], lane, 0)
         return 0
 
     @uncounted
     def advance(
         self, work: int, budget: Budget, group: np.ndarray, stretch: Stretch, table: np.ndarray
     ) -> None:
-        energy, scores, size = self.energy, self.scores, self.energy.size
+        energy, totals, size = self.energy, self.totals, self.energy.size
         running, has_goal = u64(0), budget.hit_cost > -np.inf or budget.stop_cost > -np.inf
         for lane in range(len(group)):
             restart = group[lane]
             if restart["stop"] == RUNNING and not (
-                has_goal and scores.review(budget, restart, lane)
+                has_goal and totals.review(budget, restart, lane)
             ):
                 running |= u64(1) << u64(lane)
 
@@ -104,20 +104,20 @@ class Lanes(NamedTuple):
             while arrived:
                 lane = first_lane(arrived)
                 arrived &= arrived - u64(1)
-                if scores.rounding:  # only the user's own weights can tell whether this is a hit
+                if totals.rounding:  # only the user's own weights can tell whether this is a hit
                     exact = energy.of(self.spins.bits, lane, full(1, 0, np.float64))
-                    store(scores.origin, lane, exact)
-                    scores.cost[lane] = scores.best[lane] = 0
-                scores.report(group[lane], lane, step)
-                if scores.review(budget, group[lane], lane):
+                    store(totals.origin, lane, exact)
+                    totals.cost[lane] = totals.best[lane] = 0
+                totals.report(group[lane], lane, step)
+                if totals.review(budget, group[lane], lane):
                     running ^= u64(1) << u64(lane)
             if spin == size:
-                _save_best(self.spins, scores.best_step, len(group), step - size, size, size)
+                _save_best(self.spins, totals.best_step, len(group), step - size, size, size)
                 spin = 0
 
         for lane in range(len(group)):
             if running >> u64(lane) & u64(1):
-                scores.report(group[lane], lane, step)
+                totals.report(group[lane], lane, step)
 
     def burst(
         self, running: np.uint64, aiming: np.uint64, step: int, first: int, turn: int, count: int
@@ -126,13 +126,13 @@ class Lanes(NamedTuple):
 
         Leaves off if `aiming` lanes reach their goal. Returns the spins tried, and those lanes.
         """
-        _, couplings, _, followers, spins, fields, limits, scores, sums, every_lane, _ = self
+        _, couplings, _, followers, spins, fields, limits, totals, sums, every_lane, _ = self
         width = bit_width(every_lane)
         bits, flipped, near, bias = spins.bits, spins.flipped, fields.near, bias_of(fields.near)
         origin = fields.open(first, count)
         change = lowest = goal = full(width, 0, sums)
         if aiming:
-            way = load(scores.goal, 0, width) - load(scores.cost, 0, width)
+            way = load(totals.goal, 0, width) - load(totals.cost, 0, width)
             aiming, goal = (-couplings.burst_reach <= way) & aiming, convert(way, sums)
         lowest_after = accepted = climbs = zeros = full(width, 0, near)
         alive = settled(where(running, -1, zeros))
@@ -174,25 +174,25 @@ class Lanes(NamedTuple):
                     break
 
         fields.close(first, count, flipped, bits)
-        scores.add(step, change, lowest, lowest_after, accepted, climbs, every_lane)
+        totals.add(step, change, lowest, lowest_after, accepted, climbs, every_lane)
         return count, arrived
 
     @uncounted
     def finish(self, work: int, group: np.ndarray) -> None:
-        energy, _, _, _, spins, _, _, scores, _, every_lane, _ = self
+        energy, _, _, _, spins, _, _, totals, _, every_lane, _ = self
         steps = 0
         for lane in range(len(group)):
             steps = max(steps, group[lane]["steps_done"])
         tried = steps % energy.size
-        _save_best(spins, scores.best_step, len(group), steps - tried, tried, energy.size)
+        _save_best(spins, totals.best_step, len(group), steps - tried, tried, energy.size)
 
         for which in range(2):  # the best states, and then the last
             zeros = full(bit_width(every_lane), 0, np.float64)
-            store(scores.origin, 0, energy.of(spins.bits if which else spins.saved, 0, zeros))
+            store(totals.origin, 0, energy.of(spins.bits if which else spins.saved, 0, zeros))
             for lane in range(len(group)):
-                restart, exact = group[lane], scores.origin[lane]
+                restart, exact = group[lane], totals.origin[lane]
                 drift = abs((restart["cost"] if which else restart["best"]) - exact)
-                if drift > scores.rounding:
+                if drift > totals.rounding:
                     restart["drift"] = drift
                 if which:
                     restart["cost"] = exact if exact > restart["best"] else restart["best"]
@@ -210,7 +210,7 @@ class Lanes(NamedTuple):
         """From Python: the last states of the latest group's restarts, and their exact costs."""
         size = self.energy.size
         bits = np.unpackbits(self.spins.bits[:size].view(np.uint8), bitorder="little")
-        return bits.reshape(size, -1)[:, :count].T, self.scores.origin[:count]
+        return bits.reshape(size, -1)[:, :count].T, self.totals.origin[:count]
 
 
 @inlined

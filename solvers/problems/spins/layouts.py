@@ -11,7 +11,8 @@ from solvers.problems.spins.energy import Energy
 from solvers.problems.spins.fields import LIST_BLOCK, Lists, Row, Window
 from solvers.problems.spins.lanes import Lanes, Spins
 from solvers.problems.spins.limits import limits_for
-from solvers.problems.spins.scores import Scores
+from solvers.problems.spins.scales import working_range
+from solvers.problems.spins.totals import Totals
 
 _MOST_LANE_BYTES = 1 << 28
 #: Fewer restarts would gain too little to pay for compiling a second kernel.
@@ -26,7 +27,7 @@ class Layout(NamedTuple):
 
 
 class Layouts:
-    """The weights as each layout wants them, worked out on first use."""
+    """The weights as each layout wants them, and their temperatures, worked out on first use."""
 
     def __init__(self, energy: Energy) -> None:
         self.energy = energy
@@ -38,6 +39,10 @@ class Layouts:
     @cached_property
     def couplings(self) -> Couplings:
         return couplings_of(self.energy)
+
+    @cached_property
+    def working_range(self) -> tuple[float, float] | None:
+        return working_range(self.couplings)
 
     @property
     def most_lanes(self) -> int:
@@ -65,7 +70,7 @@ class Layouts:
             states = np.zeros((size, 8 * mask.itemsize), np.uint8)
             states[:, : len(given)] = given.T
             given = np.packbits(states, bitorder="little").view(mask)
-        totals = (*np.zeros((6, lanes), np.int64), np.zeros(lanes))
+        zeros = (*np.zeros((6, lanes), np.int64), np.zeros(lanes))
         sums = np.result_type(np.min_scalar_type(-1 - couplings.burst_reach), np.int16)
         return Lanes(
             self.energy,
@@ -75,7 +80,7 @@ class Layouts:
             Spins(*np.zeros((4, size + BURST), mask)),
             self._fields(layout, couplings, every_lane),
             limits_for(couplings, every_lane, lanes),
-            Scores._make((*totals, couplings.unit, couplings.rounding)),
+            Totals._make((*zeros, couplings.unit, couplings.rounding)),
             np.empty(0, np.int64 if lanes == 1 else np.result_type(sums, couplings.weights)),
             every_lane,
             lanes,

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -26,12 +25,10 @@ from solvers.problems.spins.mappings import (
 )
 from solvers.problems.spins.matrices import edge_terms, matrix_terms, real_array, with_linear
 from solvers.problems.spins.merge import merged_bits
-from solvers.problems.spins.scales import working_range
 from solvers.readers.quadratic import Terms, read_gset, read_ising, read_qubo
 
 _SCATTERED = 2000
 _GOLDEN = 0x9E3779B9
-_RANGES: WeakKeyDictionary[Layouts, tuple[float, float] | None] = WeakKeyDictionary()
 
 Biases = tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]
 
@@ -82,9 +79,7 @@ class SpinProblem(Problem):
 
     @property
     def known_range(self) -> tuple[float, float] | None:  # type: ignore[override]
-        if self._layouts not in _RANGES:
-            _RANGES[self._layouts] = working_range(self._layouts.couplings)
-        return _RANGES[self._layouts]
+        return self._layouts.working_range
 
     @property
     def default_steps(self) -> int:

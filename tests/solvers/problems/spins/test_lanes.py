@@ -67,7 +67,7 @@ def test_layouts_agree_under_every_schedule(use_layout, random_matrix, largest, 
         for t0 in (0.7, 4.0)
     ]
     # Runs of successive restarts, of which one spans two hashes and one comes twice, and strays.
-    numbers = np.r_[1003:1040, 3:12, 3:12]
+    numbers = np.r_[3:12, 983:1030, 3:12, 60:80]
     seeds, results = np.r_[restart_seeds(0, numbers), 1:13], []
     for layout in LAYOUTS + [(64, False), (64, True)][: {1: 1, 2: 2}.get(field_bytes, 0)]:
         use_layout(*layout)

@@ -14,7 +14,7 @@ _UNREACHABLE = -(2**62)
 
 
 @compiled
-class Scores(NamedTuple):
+class Totals(NamedTuple):
     """Arrays over lanes. Costs are in whole units, counted from the lane's `origin`."""
 
     cost: np.ndarray
