@@ -190,9 +190,9 @@ class MaxCut(SpinProblem):
         super().__init__(terms, "max", 0.0)
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Self:
+    def read(cls, path: str | os.PathLike[str], *, weight: str | None = None) -> Self:
         """Read a graph in any format of docs/formats.md."""
-        return cls(read_gset(os.fspath(path)))
+        return cls(read_gset(os.fspath(path), weight))
 
     def _as_values(self, given: np.ndarray) -> np.ndarray:
         is_signs = (np.abs(given) == 1).all()  # as published cuts are often written
@@ -237,9 +237,9 @@ class Ising(SpinProblem):
         super().__init__(terms, "min", offset)
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Self:
+    def read(cls, path: str | os.PathLike[str], *, weight: str | None = None) -> Self:
         """Read a model in any format of docs/formats.md."""
-        return cls(read_ising(os.fspath(path)))
+        return cls(read_ising(os.fspath(path), weight))
 
 
 class Qubo(SpinProblem):
@@ -259,6 +259,8 @@ class Qubo(SpinProblem):
         super().__init__(terms, sense, offset)
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str], sense: Sense = "min") -> Self:
+    def read(
+        cls, path: str | os.PathLike[str], sense: Sense = "min", *, weight: str | None = None
+    ) -> Self:
         """Read a model in any format of docs/formats.md. None says which way to optimise."""
-        return cls(read_qubo(os.fspath(path)), sense=sense)
+        return cls(read_qubo(os.fspath(path), weight), sense=sense)

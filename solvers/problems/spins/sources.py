@@ -9,7 +9,6 @@ from solvers.problems.base import SOURCES, Sense, Source
 from solvers.problems.spins.constrained import Constrained
 from solvers.problems.spins.problems import Ising, MaxCut, Qubo
 from solvers.readers.dimod_files import is_constrained
-from solvers.readers.quadratic import read_gset, read_ising, read_qubo
 
 
 class _ListedSource(Source):
@@ -28,7 +27,7 @@ class MaxCutSource(_ListedSource):
     file: Path = Field(description="a Gset, DIMACS or Matrix Market file, an edge list or a square")
 
     def load(self, target_sense: Sense | None) -> MaxCut:
-        return MaxCut(read_gset(self.file, self.weight))
+        return MaxCut.read(self.file, weight=self.weight)
 
 
 @SOURCES.add
@@ -41,7 +40,7 @@ class IsingSource(_ListedSource):
     file: Path = Field(description="'i j value' lines, where i = j gives a field; or a dimod file")
 
     def load(self, target_sense: Sense | None) -> Ising:
-        return Ising(read_ising(self.file, self.weight))
+        return Ising.read(self.file, weight=self.weight)
 
 
 @SOURCES.add
@@ -64,7 +63,7 @@ class QuboSource(_ListedSource):
             )
         sense = self.sense or target_sense or "min"
         if not is_constrained(self.file):
-            return Qubo(read_qubo(self.file, self.weight), sense=sense)
+            return Qubo.read(self.file, sense, weight=self.weight)
         if sense == "max":
             raise InputError(f"{self.file.name} is a constrained model, and dimod minimises those")
         return Constrained.read(self.file)

@@ -85,6 +85,13 @@ def test_auto_keeps_a_good_start_and_melts_a_bad_one(random_matrix):
     assert resumed.t0 == pytest.approx((fresh.t0 * fresh.t_final) ** 0.5)
 
 
+@pytest.mark.parametrize("kind", [MaxCut, Ising, Qubo])
+def test_read_takes_the_named_column(tmp_path, kind):
+    (path := tmp_path / "legs.csv").write_text("from,to,km,minutes\na,b,3,7\n")
+    solution = {"a": 1, "b": 0 if kind is MaxCut else 1}
+    assert [kind.read(path, weight=w).evaluate(solution) for w in ("km", "minutes")] == [3, 7]
+
+
 def test_a_start_is_returned_if_nothing_beats_it(random_matrix):
     problem = Ising(random_matrix(30))
     optimum = anneal(problem, restarts=16)
