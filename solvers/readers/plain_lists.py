@@ -20,6 +20,7 @@ from solvers.readers.text import (
     count,
     is_title,
     numbers,
+    scanned,
     spaced,
     split_first_line,
 )
@@ -200,8 +201,10 @@ def _headed(table: Table, ends: tuple[int, int], amount: int | None) -> Listing:
         ids = np.array(names, np.float64)
         entries = np.c_[ids[listing.terms.rows], ids[listing.terms.columns], listing.terms.values]
         return replace(indexed(table.text, entries[:, : len(used)]), lines=listing.lines)
-    body = spaced(body)
-    entries = numbers(body, "i j value" if len(used) == 3 else "i j")
+    layout = "i j value" if len(used) == 3 else "i j"
+    entries = scanned(body, layout, table.separator)
+    if entries is None:
+        entries = numbers(body := spaced(body), layout)
     entries = entries if used == sorted(used) else entries[:, used]
     return indexed(body, entries)
 

@@ -20,15 +20,10 @@ _SPACE, _TAB, _NEWLINE, _PLUS, _MINUS, _POINT, _ZERO, _E, _I, _N, _F = b" \t\n+-
 _LOWER = 0x20
 
 
-def scan(
-    content: str, separator: str = " ", out: np.ndarray | None = None
-) -> tuple[np.ndarray, int] | None:
-    """The numbers, and how many each line has (0 if that varies). An empty cell gives NaN.
-
-    `out` must have room for as many numbers as there could be.
-    """
+def scan(content: str, separator: str = " ") -> tuple[np.ndarray, int] | None:
+    """The numbers, and how many each line has (0 if that varies). An empty cell gives NaN."""
     data = padded(content)
-    values = np.empty(len(data)) if out is None else out
+    values = np.empty(len(data))
     cut = -1 if separator == " " else ord(separator)
     count, width = kernel(_scan)(data, cut, powers_of_ten(), values)
     return None if count < 0 else (values[:count], width)

@@ -196,22 +196,26 @@ def count(text: Text, word: str, what: str, limit: int, least: int = 1) -> int:
 
 def numbers(text: Text, layout: str | None = None) -> np.ndarray:
     """Parse spaced text: as one stream, or as rows with the columns that `layout` names."""
-    if len(text.content) > WORTH_SCANNING and (values := _scanned(text, layout)) is not None:
+    if (values := scanned(text, layout)) is not None:
         return values
     shape = (0, len(layout.split())) if layout else (0,)
     parts = [_parse(chunk, layout) for chunk in text.chunks() if not chunk.content.isspace()]
     return np.concatenate([np.empty(shape), *parts])
 
 
-def _scanned(text: Text, layout: str | None) -> np.ndarray | None:
+def scanned(text: Text, layout: str | None, separator: str = " ") -> np.ndarray | None:
+    """As `numbers`, if the text is long and holds nothing but plain numbers."""
+    if len(text.content) <= WORTH_SCANNING:
+        return None
     columns = len(layout.split()) if layout else 0
     values, count = np.empty(len(text.content) // 2 + 1), 0  # only what is filled takes memory
     for piece in text.pieces():
-        found = scan(piece, out=values[count:])
+        found = scan(piece, separator)
         if found is None or not np.abs(found[0]).max(initial=0) < LARGEST_NUMBER:
             return None
         if columns and len(found[0]) and found[1] != columns:
             return None
+        values[count : count + len(found[0])] = found[0]
         count += len(found[0])
     return values[:count].reshape(-1, columns) if columns else values[:count]
 

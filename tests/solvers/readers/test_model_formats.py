@@ -13,6 +13,7 @@ from scipy.io import mmwrite
 from scipy.sparse import coo_array
 
 from solvers.errors import InputError
+from solvers.readers import pairs, text
 from solvers.readers.quadratic import read_gset, read_ising, read_qubo
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -158,3 +159,19 @@ def test_a_long_list_of_names_reads_like_a_short_one(saved, pattern):
     assert list(zip(names[terms.rows], names[terms.columns], terms.values, strict=True)) == rows
     with pytest.raises(InputError, match=r"line 80002: .*'1O'"):
         read_gset(saved(header + content + pattern.format("a", "b", "1O")))
+
+
+@pytest.mark.parametrize("pattern", ["{},{},{}", "{};{};{}", "{} {} {}", "v{},v{},{}"])
+def test_a_list_read_in_pieces_keeps_its_entries_and_lines(saved, monkeypatch, pattern):
+    monkeypatch.setattr(text, "_CHUNK_CHARACTERS", 50)
+    for module in (text, pairs):
+        monkeypatch.setattr(module, "WORTH_SCANNING", 0)
+    rows = [(i, i + 1, i / 4) for i in range(200)]
+    header = pattern.replace("v", "").format("i", "j", "value")
+    lines = [header, *(pattern.format(*row) for row in rows)]
+    terms = read_ising(saved("\n".join(lines)))
+    assert list(zip(terms.rows, terms.columns, terms.values, strict=True)) == rows
+    for blank in range(1, 12):
+        damaged = [*lines[:blank], "", *lines[blank:], pattern.format(1, 2, "inf")]
+        with pytest.raises(InputError, match="line 203"):
+            read_ising(saved("\n".join(damaged)))
