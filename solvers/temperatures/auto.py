@@ -79,11 +79,8 @@ def _working_range(pilot: Pilot) -> tuple[float, float]:
 
 def _find_range(pilot: Pilot) -> tuple[float, float] | None:
     problem = pilot.problem
-    known = problem.known_range
-    if known and problem.start is None:
-        return known
-    if known and problem.lanes > 1:  # there a whole descent would take half as long as the run
-        return _for_start(pilot, *known)
+    if known := problem.known_range:
+        return known if problem.start is None else _for_start(pilot, *known)
     sample = pilot.on_miniature()
     changes = np.abs(sample.walk()[1])
     if not len(changes):
@@ -95,7 +92,7 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
     elif problem.runs_user_code:
         hot = hot_enough(sample, hot, changes, descent.costs[-1], descent.moves)
         cold = cold_enough(cold, changes, descent.costs)
-    hot, cold = known or (hot, min(cold, hot / 1.5))
+    cold = min(cold, hot / 1.5)
     if problem.start is not None:
         # No hotter than where the pilot first beat the start, which more heat would only melt.
         matching = 0.0
@@ -107,7 +104,7 @@ def _find_range(pilot: Pilot) -> tuple[float, float] | None:
 
 
 def _for_start(pilot: Pilot, hot: float, cold: float) -> tuple[float, float]:
-    """The same rule within a known range, whose upper half is all that a pilot need cross."""
+    """A known range, lowered to where a pilot beats the start. It crosses only the upper half."""
     middle, size = math.sqrt(hot * cold), pilot.problem.size
     levels = min(math.ceil(math.log(middle / hot, _RATIO)) + 1, _LEVELS)
     steps = levels * min(max(10 * size, 4000), max(_MOST_MOVES, size))
