@@ -6,6 +6,7 @@ of the step. Restarts that follow one another have indices that do, so one load 
 and yet a draw depends on nothing but the seed and the step.
 """
 
+import math
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -73,6 +74,7 @@ class Limits(NamedTuple):
     largest: np.ndarray  # the largest cost change to take, in units
     keen: np.ndarray  # 0 to pass over a change of 0
     unit: float
+    molten: float  # in units; from here up, the lowest quantiles take any flip, refined or not
     hottest: float  # in units; any more heat would change nothing
     every_lane: Any
     #: Masks with a bit for each lane of the shortest load and of the longest. Each type of mask
@@ -105,11 +107,12 @@ class Limits(NamedTuple):
             self.tabulated[0] = wanted
 
         row = signed(u64(offset) // u64(cool_every))
-        made, level = offset - row * cool_every, 0
+        made, level, refines = offset - row * cool_every, 0, not rule.is_metropolis
         while level * cool_every < made + count:
             scale = load(table, (row + level) * width, width) * (1.0 / self.unit)
             scale = where(scale < hottest, where(scale < _COLDEST, _COLDEST, scale), hottest)
             store(self.scales, level * row_length(width), convert(scale, np.float32))
+            refines |= (scale < self.molten) != 0
             level += 1
 
         lane = 0
@@ -121,7 +124,7 @@ class Limits(NamedTuple):
                 self.look_up(rule, lane, count, cool_every - made, cool_every, np.uint32(0))
             else:
                 self.look_up(rule, lane, count, cool_every - made, cool_every, self.long_chunk)
-            singly = rare if rule.is_linear else ~u64(0)
+            singly = (rare if refines else u64(0)) if rule.is_linear else ~u64(0)
             while first_lane(singly) < count:
                 turn = first_lane(singly)
                 singly &= singly - u64(1)
@@ -222,6 +225,7 @@ def limits_for(couplings: Couplings, every_lane: Any, lanes: int) -> Limits:
         largest=largest,
         keen=keen,
         unit=couplings.unit,
+        molten=couplings.reach / (0.99 * math.log(_FAMILY)),
         # Narrow fields need products of a temperature and a quantile that fit in 32 bits.
         hottest=1.9e8 if couplings.reach < 2**15 else 1e30,
         every_lane=every_lane,
