@@ -63,4 +63,5 @@ def progress(results: Results) -> Progress:
         return _tuning_progress(results, status)
     share = min((status.done + status.failed) / (status.planned or 1), 1)
     count = f"{status.done:,} of {counted(status.planned, 'restart')}"
+    count += f", and {status.given_up:,} given up" * bool(status.given_up)
     return Progress(_state(status), share, count, status.failed, "sweep")

@@ -90,16 +90,15 @@ def notes(scaling: Scaling) -> list[str]:
     sizes, found = scaling.records("sizes"), []
 
     def named(rows: list[Row]) -> str:
-        return listed([f"{size:,}" for size in sorted({row["size"] for row in rows})])
+        names = [str(size) for size in sorted({row["size"] for row in rows})]
+        return f"size{'s' * (len(names) > 1)} {listed(names)}"
 
     if scaling.unfinished:
         found.append(f"Restarts planned but not yet finished: {scaling.unfinished:,}.")
     for edge, remedy in _REMEDIES.items():
         if rows := [row for row in sizes if row["edge"] == edge]:
             place = "" if edge == "only" else ", at the edge of the grid"
-            found.append(
-                f"At size {named(rows)}, the best budget is the {edge} one{place}. {remedy}"
-            )
+            found.append(f"At {named(rows)}, the best budget is the {edge} one{place}. {remedy}")
     instances = scaling.records("instances")
     if count := len(
         {row["instance"] for row in instances if row["edge"] in ("smallest", "largest")}
@@ -111,7 +110,7 @@ def notes(scaling: Scaling) -> list[str]:
         )
     if rows := [row for row in sizes if row["tts"] is None]:
         found.append(
-            f"At size {named(rows)}, half of the instances or more are unsolved. Such a size has "
+            f"At {named(rows)}, half of the instances or more are unsolved. Such a size has "
             "no median and is left out of the fit, which may then be too flat."
         )
     if scaling.rows["fits"] and any(row["instances"] < ENOUGH_INSTANCES for row in sizes):

@@ -179,9 +179,12 @@ def ranking_table(
     )
 
 
-def instance_table(comparison: Comparison, budgets: set[RunLength]) -> TextTable:
-    """List the best setting on each instance."""
-    rows, ids = [], []
+def instance_table(comparison: Comparison, budgets: set[RunLength], limit: int | None) -> TextTable:
+    """List the best setting on each instance: for all budgets, or else for the verdict's."""
+    rows, ids, title = [], [], "Each instance alone"
+    is_long = limit and len(budgets) * len(comparison.by_instance) > limit
+    if is_long and len(budgets) > 1 and (main := comparison.main):
+        budgets, title = {main.budget}, f"{title}, at {budget_name(main)}"
     tuning = comparison.evidence.tuning
     roles = {result.instance: result.role for result in tuning.instances} if tuning else {}
     for name, rankings in comparison.by_instance.items():
@@ -203,7 +206,6 @@ def instance_table(comparison: Comparison, budgets: set[RunLength]) -> TextTable
         columns.pop("role", None)
     hidden = len(comparison.sample.present) - len(comparison.by_instance)
     footnote = f"Not shown: {counted(hidden, 'instance')}." if hidden else ""
-    title = "Each instance alone"
     return TextTable(title, columns, len(columns), "best setting", footnote, tuple(ids))
 
 
@@ -231,7 +233,7 @@ def tables(
         diagnoses = brief_diagnoses(comparison, rankings, limit)
     found = [ranking_table(comparison, ranking, limit, diagnoses) for ranking in rankings]
     if any(len(ranking.instances) > 1 and len(ranking) > 1 for ranking in rankings):
-        found.append(instance_table(comparison, {ranking.budget for ranking in rankings}))
+        found.append(instance_table(comparison, {ranking.budget for ranking in rankings}, limit))
     return found
 
 

@@ -103,3 +103,15 @@ def test_the_terminal_needs_no_heavy_library(hostile):
         "print({'scipy.stats', 'plotly', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_long_list_of_instances_is_kept_to_the_verdicts_budget(tmp_path):
+    specs = [{"steps": steps, "t0": t0} for steps in (10, 100) for t0 in (1.0, 2.0)]
+    values = np.random.default_rng(0).normal(size=(4, 12, 4))
+    comparison = compare(write_sweep(tmp_path, values, specs=specs))
+    short, whole = (comparison.text_tables(limit)[-1] for limit in (20, None))
+    assert (short.title, len(short.columns["instance"])) == (
+        "Each instance alone, at 100 steps",
+        12,
+    )
+    assert len(whole.columns["instance"]) == 24
