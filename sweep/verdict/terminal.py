@@ -23,6 +23,14 @@ def _shown(heading: str) -> str:
     return "" if heading == "verdict" else heading
 
 
+def _foldable(cell: str, width: int) -> str:
+    """A word that is too long breaks at its bracket, and not in the midst of a number."""
+    words = printable(cell).split(" ")
+    return " ".join(
+        word.replace("(", "\n(", 1) if cell_len(word) > width else word for word in words
+    )
+
+
 @dataclass(frozen=True)
 class FittedTable:
     table: TextTable
@@ -62,7 +70,7 @@ class FittedTable:
         verdicts = source.columns.get("verdict")
         for row, cells in enumerate(zip(*(source.columns[name] for name in widths), strict=True)):
             style = _STYLES.get(verdicts[row]) if verdicts else None
-            table.add_row(*(Text(printable(cell)) for cell in cells), style=style)
+            table.add_row(*map(Text, map(_foldable, cells, widths.values())), style=style)
         yield Text(printable(source.title), style="bold")
         yield table
         footnote = (
