@@ -22,7 +22,7 @@ from numba.core.dispatcher import Dispatcher
 from solvers.engine.fingerprint import ATOMS, content_digest, in_order, is_own, jit_arguments
 from solvers.errors import InputError
 
-_REGISTRY = threading.Lock()
+_REGISTRY = threading.RLock()  # a variant holds its original, which is packed within it
 _CACHED_FUNCTION = type(functools.cache(len))
 _IMPORT_STATE = ("__builtins__", "__loader__", "__spec__", "__warningregistry__")
 

@@ -14,6 +14,7 @@ from solvers.api.anneal import Result, anneal
 from solvers.components import GIVEN_IN_PYTHON
 from solvers.errors import InputError, unknown
 from solvers.outside import run_outside
+from solvers.scores import scored
 from solvers.setting import KEY_VERSIONS
 from solvers.usercode.arguments import Arguments
 from solvers.usercode.function import UserFunction
@@ -49,8 +50,8 @@ class Replay:
         Maths libraries round differently, which real variables carry along from move to move.
         """
         slack = 1e-6 if self.is_continuous else 0.0
-        stored = self.row["best"]
-        return math.isclose(self.result.best, stored, rel_tol=max(slack, 1e-12), abs_tol=slack / 10)
+        cost, stored = self.result.costs[0], self.row["best"]  # `result.best` may be a score
+        return math.isclose(cost, stored, rel_tol=max(slack, 1e-12), abs_tol=slack / 10)
 
 
 def replay(
@@ -102,8 +103,11 @@ def replay(
         raise InputError(f"this release anneals differently; replay with anneal-sweep {release}")
 
     if chosen.is_foreign:
-        runs = run_outside(problem, chosen, row["seed"])
-        known = {key: runs.columns[key].item() for key in ("best", "final", "seconds")}
+        runs = scored(problem, run_outside(problem, chosen, row["seed"]))
+        known = {key: runs.columns[key].item() for key in ("best", "score", "final", "seconds")}
+        known["costs"], known["scores"] = runs.columns["best"], runs.columns["score"]
+        known["feasible"] = not math.isnan(known["score"])
+        known["best"] = known["score" if known["feasible"] else "best"]
         known |= {"solution": runs.solutions[0], "seed": row["seed"], "trace": {}}
         result = Result(**{field.name: known.get(field.name) for field in fields(Result)})  # type: ignore[arg-type]
     else:

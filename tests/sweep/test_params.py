@@ -231,6 +231,24 @@ def test_replay_builds_what_was_given_in_python_as_the_sweep_did(tmp_path):
     assert sweep.replay(results, problem=Digits(int(high))).matches
 
 
+def test_a_replay_matches_where_the_score_is_not_the_cost(spec, tmp_path):
+    def nothing(problem, seed, budget):
+        return [0] * 10
+
+    tables = spec("Plain", [0.0])
+    tables["settings"] |= {"solver": ["anneal", nothing], "steps": 100}
+    results = run(tables, tmp_path / "out")
+    for setting in results.runs.setting_id.unique():
+        again = sweep.replay(results, setting=setting, run_code=True, functions=[nothing])
+        assert again.matches and again.row["best"] == 0 and again.result.best == 20 * 4**2
+
+
+@pytest.mark.slow
+def test_a_variant_reaches_workers_with_the_original_that_judges_it(spec, tmp_path, shared_ray):
+    runs = run(spec("Plain", [0.0]), tmp_path / "out", workers=2).runs
+    assert (runs.best == 0).all() and (runs.score == 20 * 4**2).all()
+
+
 def test_a_first_value_that_builds_nothing_fails_only_its_own_restarts(spec, tmp_path):
     runs = run(spec("needy", [13, 30], args=[None, 50.0]), tmp_path / "out").runs
     assert runs.groupby("penalty").status.first().tolist() == ["error", "ok"]
