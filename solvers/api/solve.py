@@ -18,13 +18,14 @@ from solvers.components import Positive, Whole
 from solvers.cpus import usable_cpus
 from solvers.crew import Board, on_all
 from solvers.engine.interrupts import SignalGuard
+from solvers.engine.launch import launch_starts
 from solvers.engine.records import CALLED_OFF, INTERRUPTED, STOP_REASONS
 from solvers.errors import InputError
 from solvers.problems.base import Problem
-from solvers.resolved import resolve
+from solvers.resolved import Resolved, resolve
 from solvers.restarts import Runs
 from solvers.rounds import Merged, Round, Rounds
-from solvers.scores import is_judged
+from solvers.scores import is_judged, score_of
 
 # However long the pilot took, so much of the time is spent on annealing: a start is no answer.
 _LEAST_SHARE = 0.1
@@ -100,6 +101,7 @@ def solve(
         def left() -> float:
             return end - reporter.seconds
 
+        start_itself = _scored_start(instance, resolved)
         plan = Rounds(instance, resolved, options.seed, board, left, on_look, aim)
         count = 1 if board.reason else len(board.costs)
         by_worker = [[plan.trial], *on_all(plan.work, count, board, instance.runs_user_code)]
@@ -111,7 +113,7 @@ def solve(
         result = result_of(instance, resolved, _joined(rounds), seeds)
         merges = [own[-1].merged for own in by_worker if own and own[-1].merged]
         whole = plan.merged([found.solution for found in merges]) if len(merges) > 1 else None
-        for found in filter(None, [*merges, whole]):
+        for found in filter(None, [*merges, whole, start_itself]):
             result = _improved(instance, result, found)
         result = replace(result, stop_reason=reason, seconds=reporter.seconds)
         reporter.tell(result.best, 1.0, int(board.steps.sum()))
@@ -139,6 +141,16 @@ def _ctrl_c_stops(board: Board) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _scored_start(problem: Problem, resolved: Resolved) -> Merged | None:
+    """A restart keeps its lowest cost, whose score may be worse than the start's, or infeasible."""
+    if problem.start is None or not is_judged(problem):
+        return None
+    engine = problem.engine(resolved.move, resolved.move_scale, 1)
+    state = launch_starts(engine, np.zeros(1, np.int64)).states[0]
+    score = score_of(problem, state)
+    return None if math.isnan(score) else Merged(problem.solution(state), score)
 
 
 def _joined(rounds: list[Round]) -> Runs:

@@ -112,6 +112,18 @@ def test_an_infeasible_solution_never_wins(run):
         assert not run(problem, *limit, params={"penalty": 1e-6}).feasible
 
 
+def test_a_feasible_start_is_not_given_up_for_a_lower_cost():
+    a, b, c = dimod.Binaries("abc")
+    model = dimod.ConstrainedQuadraticModel()
+    model.set_objective(-a - 2 * b - 3 * c)
+    model.add_constraint(a + b + c == 1)
+    start = {"a": 0, "b": 1, "c": 0}
+    with pytest.warns(UserWarning, match="no restart found a feasible solution"):
+        kept = solve(model, 0.05, start=start, params={"penalty": 0.01})
+    assert (kept.feasible, kept.best, kept.solution) == (True, -2, start)
+    assert solve(model, 0.05, start=start).best == -3
+
+
 def test_a_pilot_that_takes_all_the_time_still_leaves_an_anneal():
     def tardy(pilot):
         time.sleep(0.35)
