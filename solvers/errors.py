@@ -14,7 +14,7 @@ class OwnCodeError(InputError):
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Say that a name is not known, and suggest the nearest one."""
-    choices = list(known)
+    choices = list(dict.fromkeys(known))
     typed = str(name).lower()
     jumbled = [choice for choice in choices if sorted(choice) == sorted(typed)]
     nearest = jumbled or get_close_matches(typed, choices, n=1, cutoff=0.7)

@@ -82,7 +82,8 @@ def load_spec(source: SpecLike, overrides: Mapping[str, Any] | None = None) -> S
         tables["problem"] = [dict(table) for table in _as_tables(tables["problem"])]
     changes = dict(overrides or {})
     if "file" in changes:
-        tables["problem"] = _on_files(tables.get("problem", []), _respelled(changes.pop("file")))
+        files, kind = _respelled(changes.pop("file")), changes.get("kind")
+        tables["problem"] = _on_files(tables.get("problem", []), files, kind)
     for key, value in changes.items():
         _override(tables, key, value)
     _check_places(tables)
@@ -123,14 +124,14 @@ def _read(path: Path) -> dict[str, Any]:
     return tables | {"folder": path.parent / str(tables.get("folder", ""))}
 
 
-def _on_files(problems: list[dict[str, Any]], files: Any) -> list[dict[str, Any]]:
+def _on_files(problems: list[dict[str, Any]], files: Any, kind: Any) -> list[dict[str, Any]]:
     """Tables for other files. They keep what the spec says of files of their kind."""
     paths = [Path(str(file)).expanduser().absolute() for file in _listed(files)]
     kept = [_of_its_kind(table) for table in problems]
     is_uniform = kept and all(table == kept[0] for table in kept) and "file" in problems[0]
     tables = []
     for path in paths:
-        own = None if is_uniform and not is_telling(path) else guessed_kind(path)
+        own = None if is_uniform and not is_telling(path) else kind or guessed_kind(path)
         like = [table for table in kept if not own or plain_name(table.get("kind", own)) == own]
         if any(table != like[0] for table in like):
             raise InputError(
@@ -205,7 +206,8 @@ def _check_places(tables: dict[str, Any]) -> None:
 
 def _override(tables: dict[str, Any], key: str, value: Any) -> None:
     first, *rest = key.strip().split(".")
-    homes, first = _homes() | dict.fromkeys(_TUNE_KEYS, "tune"), _spelling(first)
+    homes = _homes() | {"kind": "problem"} | dict.fromkeys(_TUNE_KEYS, "tune")
+    first = _spelling(first)
     if first not in homes:
         try:
             check_keys([first], others=homes)

@@ -67,3 +67,14 @@ def test_it_takes_params_and_judges_by_the_score(tmp_path, capsys):
 def test_a_grid_is_refused(values):
     with pytest.raises(InputError, match="t0 has several values"):
         next(solve({"problem": Tsp.random(10), "settings": {"t0": values}}))
+
+
+def test_a_file_of_bare_numbers_takes_its_kind_as_the_error_advises(tmp_path):
+    (file := tmp_path / "square.txt").write_text("1 -5 0\n0 2 3\n0 0 4\n")
+    with pytest.raises(InputError, match="--set kind=KIND"):
+        list(solve(file, 0.05))
+    keys = {"kind": "qubo", "sense": "max"}
+    other = {"problem": {"kind": "queens", "size": 8}}
+    for spec, overrides in ((file, keys), (other, keys | {"file": [file]})):
+        (solved,) = solve(spec, 0.05, overrides=overrides)
+        assert solved.result.best == 2 + 3 + 4
