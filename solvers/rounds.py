@@ -21,7 +21,7 @@ from solvers.scores import is_judged, scored
 _TRIAL_SHARE, _LONGEST_TRIAL_SHARE = 0.02, 0.06
 # For each spin: some dozens of sweeps, which is also about what it takes to merge a group.
 _GROUP_TRIAL_SECONDS = 2e-6
-_SECONDS_TO_END_A_FORK, _PYTHON_SHARE = 0.005, 0.3
+_SECONDS_TO_END_A_FORK, _PYTHON_SHARE = 0.013, 0.3
 _MOST_ROUNDS, _SHORTEST_ROUND = 100, 0.02
 # A restart gains little from more moves than so many times the square of the problem's size.
 _AMPLE = 500
