@@ -48,7 +48,7 @@ class Chain(NamedTuple):
     lanes: int = 1
 
     def evaluate(self, state: Any) -> float:
-        cost = self.sign * self.walker.cost(state)
+        cost = self.sign * borrow(self.walker).cost(borrow(state))
         return cost if math.isfinite(cost) else math.inf
 
     def begin(self, group: np.ndarray) -> Walk:
