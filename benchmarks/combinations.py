@@ -15,6 +15,7 @@ from benchmarks.tables import print_table
 from solvers.acceptance import ACCEPTANCES
 from solvers.schedules import SCHEDULES
 from solvers.temperatures import METHODS
+from sweep.text import number
 
 RANDOM = np.random.default_rng(99)
 
@@ -75,7 +76,7 @@ def row(kind, size):
         f"{kind}, {size:,}",
         f"{1e3 * loading:.0f} ms",
         f"`{dearest}` {1e3 * pilots[dearest]:.0f} ms",
-        f"{default:.3g} ns",
+        f"{number(default)} ns",
         f"{paces[slowest] / default:.1f}x: {slowest}",
     )
 
