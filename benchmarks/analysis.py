@@ -117,6 +117,8 @@ REAL = {
     "G22, duration": ("G22", 13_250, {"duration": 0.001}),
     "berlin52, steps": ("berlin52", 7700, {"steps": 20_000}),
     "berlin52, duration": ("berlin52", 7700, {"duration": 0.001}),
+    "pr1002, duration": ("pr1002", 290_000, {"duration": 0.004}),
+    "pr1002, duration, stop": ("pr1002", 295_000, {"duration": 0.004, "stop_at_target": True}),
 }
 
 

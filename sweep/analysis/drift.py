@@ -57,7 +57,10 @@ def clock_luck(
     is_effort = metric.kind == "effort"  # then the costs are logarithms
     worth = 1.0 if is_effort else _worth_of_moves(costs, values["steps_done"], pairing)
     if metric.is_timed:
-        suspect = mean_log("seconds") - np.where(clocked, 0.0, moves)
+        # A clock sets a whole run's seconds. Only within a duration does a hit come by the pace.
+        is_paced = (metric.column == "time") & (pairing.sums(values["hurried"]) == 0)
+        is_whole = clocked & ~(is_paced & ~np.isnan(moves))
+        suspect = mean_log("seconds") - np.where(is_whole, 0.0, moves)
         most = np.full(pairing.shape, DRIFT)
     else:
         suspect = worth * moves

@@ -11,7 +11,13 @@ from sweep.analysis.costs import USABLE_SHARE, efforts, median_parts
 from sweep.analysis.drift import clock_luck
 from sweep.analysis.metrics import Metric
 from sweep.analysis.sample import Rows, RunLength, Sample
-from sweep.analysis.significance import as_ratios, as_shares, backed_by_ranks, tested
+from sweep.analysis.significance import (
+    as_ratios,
+    as_shares,
+    backed_by_ranks,
+    beyond_the_clock,
+    tested,
+)
 from sweep.analysis.statistics import Pairing, divide, renumbered
 from sweep.analysis.summaries import Columns, detail_columns, metric_columns
 
@@ -109,7 +115,8 @@ def rank_contest(sample: Sample, rows: Rows, metric: Metric, leader: int | None 
     # On the restarts that it shares with the leader, an unfinished setting can be ahead.
     found, worse = found._replace(behind=found.behind.clip(0)), found.worse
     if hits is not None:
-        found, worse = as_ratios(found, values[metric.counts], pairing, order)
+        found = beyond_the_clock(found, values, values["cost"], pairing, order, metric)
+        found, worse = as_ratios(found, values, pairing, order, metric)
     elif metric.kind == "share":
         found = as_shares(found, pairing)
     verdict = np.where(worse, "worse", "tied")

@@ -1,10 +1,11 @@
 """Fit the comparison with the best to a metric, and to the number of instances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from sweep.analysis.costs import HITS_OF_A_BOUND
+from sweep.analysis.costs import HITS_OF_A_BOUND, efforts
+from sweep.analysis.drift import clock_luck
 from sweep.analysis.elimination import Deficits, Doubts, Luck, deficits
 from sweep.analysis.metrics import METRICS, Metric
 from sweep.analysis.statistics import ERROR_RATE, UPPER_TAIL, Pairing, estimate, percentile_ranks
@@ -71,6 +72,40 @@ def backed_by_ranks(
     return found._replace(low=np.where(is_backed, found.low, np.minimum(found.low, 0.0)))
 
 
+def beyond_the_clock(
+    found: Deficits,
+    values: Mapping[str, np.ndarray],
+    spent: np.ndarray,
+    pairing: Pairing,
+    order: np.ndarray,
+    metric: Metric,
+    test: Callable[..., Deficits] = tested,
+) -> Deficits:
+    """Under a clock, let a lead in effort count only if it shows in the hits or in what was spent.
+
+    A few more moves can multiply a small rate of hits, which only a test of that rate allows for.
+    """
+    if not values["clocked"].any():
+        return found
+    _, every, costs = efforts(spent, np.ones(len(spent)), pairing)
+    luck = clock_luck(values, costs, pairing, metric)
+    is_backed = test(costs, pairing, order, metric, every, luck).worse
+    is_backed |= _hit_less(values, metric, pairing, order, test)
+    return found._replace(low=np.where(is_backed, found.low, np.minimum(found.low, 0.0)))
+
+
+def _hit_less(
+    values: Mapping[str, np.ndarray],
+    metric: Metric,
+    pairing: Pairing,
+    order: np.ndarray,
+    test: Callable[..., Deficits] = tested,
+) -> np.ndarray:
+    costs, success = -1.0 * values[metric.counts], METRICS["success"]
+    luck = clock_luck(values, costs, pairing, success)
+    return test(costs, pairing, order, success, None, luck).worse
+
+
 def as_shares(found: Deficits, pairing: Pairing) -> Deficits:
     """Keep the intervals within what shares can differ by, and never to a single point.
 
@@ -85,19 +120,23 @@ def as_shares(found: Deficits, pairing: Pairing) -> Deficits:
 
 
 def as_ratios(
-    found: Deficits, hit: np.ndarray, pairing: Pairing, order: np.ndarray
+    found: Deficits,
+    values: Mapping[str, np.ndarray],
+    pairing: Pairing,
+    order: np.ndarray,
+    metric: Metric,
 ) -> tuple[Deficits, np.ndarray]:
     """Undo the logarithm of efforts, and say which settings are worse.
 
     One that never hit has no ratio. It is worse if it is shown to hit less often than the
     leaders, or if any that did hit is worse: else the shortest budget would always be tied.
     """
-    hits = pairing.sums(hit)
+    hits = pairing.sums(values[metric.counts])
     never, worse = hits.sum(axis=1) == 0, found.worse
     if never.all():
         return Deficits(*np.full((3, len(never)), np.nan)), ~never
     if never.any():
-        rarer = tested(-hit, pairing, order, METRICS["success"]).worse
+        rarer = _hit_less(values, metric, pairing, order)
         worse = worse | never & (rarer | worse[~never].any())
     # Instances that nobody solved count as no difference, and must not water down the ratio.
     with np.errstate(over="ignore"):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from sweep.execution.session import open_session
+from sweep.execution.turns import in_turns
 from sweep.execution.work import Cell
 from sweep.experiment.loading import show_loading
 from sweep.experiment.plan import Plan, identify
@@ -70,7 +71,7 @@ def run(
             session.progress.warn(notice)
         restarts, moves = session.measure(missing_cells(plan, session.store.ledger))
         session.expect(restarts, moves, done=plan.cell_count * plan.spec.restarts - restarts)
-        session.execute(missing_cells(plan, session.store.ledger))
+        session.execute(in_turns(missing_cells(plan, session.store.ledger)))
         session.drop_the_rest()
         session.warn_of_failures()
     return load(out)

@@ -101,7 +101,11 @@ class _Work:
         started = time.perf_counter()
         for _, alike in itertools.groupby(ready, lambda pair: batch_key(pair[1])):
             # In this order the first of several equal solutions is the one that `Best` prefers.
-            self._anneal(sorted(alike, key=lambda pair: _order(pair[0])))
+            # Settings with a duration must keep their turns instead.
+            pairs = list(alike)
+            if not pairs[0][0].setting.duration:
+                pairs.sort(key=lambda pair: _order(pair[0]))
+            self._anneal(pairs)
         for cell in (cell for cell in cells if cell.setting.is_foreign):
             for alone in _one_by_one(cell):
                 self._call_solver(alone)

@@ -15,7 +15,7 @@ from solvers.scores import is_judged
 from sweep.analysis.costs import efforts, median_parts, with_full_effort, with_losses
 from sweep.analysis.drift import clock_luck
 from sweep.analysis.objectives import CLOCK_FIELDS, SUMMARY, Objective, successes
-from sweep.analysis.significance import backed_by_ranks, tested_here
+from sweep.analysis.significance import backed_by_ranks, beyond_the_clock, tested_here
 from sweep.analysis.statistics import ERROR_RATE, Pairing, divide
 from sweep.analysis.summaries import metric_columns
 from sweep.experiment.instances import Instance
@@ -173,10 +173,13 @@ def paired_gain(runs: Sequence[Sequence[np.ndarray]], objective: Objective) -> F
     order, test = np.array([1, 0]), partial(tested_here, error_rate=ERROR_RATE / len(LOOKS))
     metric = objective.metric
     parts = median_parts(costs, pairing.cell) if metric.kind == "median" else costs
-    luck = clock_luck({name: both[name] for name in CLOCK_FIELDS}, parts, pairing, metric)
+    values = {name: both[name] for name in ("hit", *CLOCK_FIELDS)}
+    luck = clock_luck(values, parts, pairing, metric)
     found = test(parts, pairing, order, metric, hits, luck)
     if metric.kind == "median":
         found = backed_by_ranks(found, costs, pairing, order, test)
+    elif objective.counts_moves:
+        found = beyond_the_clock(found, values, spent, pairing, order, metric, test)
     return Figure(*(float(part[0]) for part in found))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from solvers.errors import InputError
 from sweep.execution.session import Session
+from sweep.execution.turns import in_turns
 from sweep.execution.work import Cell
 from sweep.experiment.space import Point
 from sweep.experiment.spec import Spec, SpecLike, blaming, load_spec
@@ -121,7 +122,7 @@ class Study:
         for needs in stages:
             cells = self._cache.order(needs)
             self._session.expect(*self._session.measure(cells))
-            yield from cells if needs else [None]
+            yield from in_turns(cells) if needs else [None]
 
     def _searching(self) -> Iterator[list[Need]]:
         search, limit = self._search, self._plan.options.max_seconds

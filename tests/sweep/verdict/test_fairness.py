@@ -78,6 +78,18 @@ def test_far_from_convergence_a_few_more_moves_are_worth_much(tmp_path, flaw, ve
     assert verdicts(compare(tmp_path))["s1"] == verdict
 
 
+@pytest.mark.parametrize("metric", ["moves", "time"])
+@pytest.mark.parametrize(("needed", "verdict"), [(8.15, "tied"), (8.55, "worse")])
+def test_hits_that_a_clock_gave_by_luck_are_no_merit(tmp_path, metric, needed, verdict):
+    """The setting that needs more moves to hit is worse, unless it was also given fewer."""
+    given = per_setting(8.25, 8.05 if verdict == "tied" else 8.25)
+    logs = np.random.default_rng(2).normal(given, 0.2, (2, 1, 64))
+    moves = np.exp(logs).round()
+    hit_step = np.where(logs > per_setting(8.15, needed), moves - 100, np.nan)
+    write_hits(tmp_path, hit_step, steps_done=moves, duration=0.01, seconds=0.01)
+    assert verdicts(compare(tmp_path, metric=metric))["s1"] == verdict
+
+
 def test_a_cap_that_is_never_reached_changes_no_verdict(tmp_path):
     steps = hit_steps([[1000], [1600]])
     write_hits(tmp_path, steps, steps_done=steps, stop_reason="target", max_seconds=60.0)
