@@ -26,8 +26,7 @@ class Allowance(NamedTuple):
 def run_outside(problem: Problem, setting: Setting, seed: int) -> Runs:
     """One restart."""
     solver: Any = setting.solver
-    limits = [limit for limit in (setting.duration, setting.max_seconds) if limit]
-    budget = Allowance(setting.steps_on(problem), min(limits, default=None), setting.duration)
+    budget = Allowance(setting.steps_on(problem), setting.time_limit, setting.duration)
     generators, keywords = Generators(solver.function.function), solver.keywords()
     with generators.preserved():
         generators.seed(seed)

@@ -114,6 +114,11 @@ class Setting(Model):
         """Whether its solver is one from outside."""
         return not self.solver.anneals
 
+    @property
+    def time_limit(self) -> float | None:
+        """The lesser of `duration` and `max_seconds`, if there is either."""
+        return min(filter(None, [self.duration, self.max_seconds]), default=None)
+
     def functions(self) -> list[UserFunction]:
         """The user's functions that it calls."""
         parts = [*(getattr(self, key) for key in FAMILIES), self.t0.cost_method()]

@@ -69,7 +69,7 @@ def anneal(
     options = _Options.parse(aims | {"restarts": restarts, "trace_points": trace_points})
     count, points = options.restarts, max(1, options.trace_points)
     instance, chosen = problem_and_setting(problem, start, options, setting)
-    seconds = min(filter(None, [chosen.max_seconds, chosen.duration]), default=None)
+    seconds = chosen.time_limit
     is_filled = bool(seconds) and not any(getattr(chosen, key) for key in _OTHER_ENDS)
     if is_filled:
         chosen = chosen.model_copy(update={"max_seconds": None})

@@ -58,9 +58,9 @@ def clock_luck(
     worth = 1.0 if is_effort else _worth_of_moves(costs, values["steps_done"], pairing)
     if metric.is_timed:
         # A clock sets a whole run's seconds. Only within a duration does a hit come by the pace.
-        is_paced = (metric.column == "time") & (pairing.sums(values["hurried"]) == 0)
-        is_whole = clocked & ~(is_paced & ~np.isnan(moves))
-        suspect = mean_log("seconds") - np.where(is_whole, 0.0, moves)
+        is_paced = (pairing.sums(values["hurried"]) == 0) & ~np.isnan(moves)
+        per_move = ~clocked | (is_paced & (metric.column == "time"))
+        suspect = mean_log("seconds") - np.where(per_move, moves, 0.0)
         most = np.full(pairing.shape, DRIFT)
     else:
         suspect = worth * moves

@@ -36,6 +36,10 @@ class Deficits(NamedTuple):
     def worse(self) -> np.ndarray:
         return self.low > 0
 
+    def worse_only_where(self, is_shown: np.ndarray) -> "Deficits":
+        """Elsewhere, the intervals reach down to 0."""
+        return self._replace(low=np.where(is_shown, self.low, np.minimum(self.low, 0.0)))
+
 
 class Luck(NamedTuple):
     """The part of each mean that chance may have given to all of a setting's units alike.
@@ -119,8 +123,8 @@ def deficits(
     clearest = _Leads(*(part[table.argmin(axis=0), everyone] for part in leads))
     first = _Leads(*(part[0] for part in leads))
     low = np.fmax(*(one.lead - one.reach(level, -1) for one in (first, clearest)))
-    low = np.where(chances <= level, low, np.minimum(low, 0.0))
-    return Deficits(behind, low, first.lead + first.reach(level, 1))
+    high = first.lead + first.reach(level, 1)
+    return Deficits(behind, low, high).worse_only_where(chances <= level)
 
 
 def _leads(

@@ -69,7 +69,7 @@ def backed_by_ranks(
     """
     ranks = percentile_ranks(costs, pairing.stratum)
     is_backed = test(ranks, pairing, order, METRICS["rank"]).worse
-    return found._replace(low=np.where(is_backed, found.low, np.minimum(found.low, 0.0)))
+    return found.worse_only_where(is_backed)
 
 
 def beyond_the_clock(
@@ -91,7 +91,7 @@ def beyond_the_clock(
     luck = clock_luck(values, costs, pairing, metric)
     is_backed = test(costs, pairing, order, metric, every, luck).worse
     is_backed |= _hit_less(values, metric, pairing, order, test)
-    return found._replace(low=np.where(is_backed, found.low, np.minimum(found.low, 0.0)))
+    return found.worse_only_where(is_backed)
 
 
 def _hit_less(

@@ -120,7 +120,7 @@ class _Work:
         keep_all = self.batch.keeps_solutions or is_judged(self.problem)
         setting = cells[0].setting
         # What a clock allows must not depend on how the restarts happen to be packed.
-        is_timed = setting.duration or setting.max_seconds
+        is_timed = setting.time_limit is not None
         solve = partial(
             run_to_hits, width=lanes_for(setting, self.problem.lanes) if is_timed else None
         )

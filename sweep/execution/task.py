@@ -18,12 +18,11 @@ from solvers.problems.base import Problem
 from sweep.execution.batch import run_batch
 from sweep.execution.recent import Recent
 from sweep.execution.release import release
-from sweep.execution.work import Done, Lost
+from sweep.execution.work import PROBLEMS_PER_WORKER, Done, Lost
 
-_KEPT_PROBLEMS = 16
 #: A node's processes do not all get their SIGTERM at once.
 _SIGNAL_SPREAD_SECONDS = 0.5
-_problems = Recent[Problem](_KEPT_PROBLEMS)
+_problems = Recent[Problem](PROBLEMS_PER_WORKER)
 
 
 class Evicted(BaseException):

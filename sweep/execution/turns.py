@@ -6,10 +6,9 @@ Its speed drifts over seconds, and decides how many moves a restart gets.
 import itertools
 from collections.abc import Iterable, Iterator
 
-from sweep.execution.work import Cell
+from sweep.execution.work import PROBLEMS_PER_WORKER, Cell
 
 _MOST_TURNS, _MOST_CELLS = 64, 4096
-_MOST_VARIANTS = 16  # of a problem: a worker keeps so many built
 
 
 def in_turns(cells: Iterable[Cell]) -> Iterator[Cell]:
@@ -32,7 +31,7 @@ def _groups(cells: Iterable[Cell]) -> Iterator[list[Cell]]:
     variants: set[str] = set()
     for cell in cells:
         variants.add(cell.setting.params.text)
-        if len(group) == _MOST_CELLS or len(variants) > _MOST_VARIANTS:
+        if len(group) == _MOST_CELLS or len(variants) > PROBLEMS_PER_WORKER:
             yield group
             group, variants = [], {cell.setting.params.text}
         group.append(cell)

@@ -9,6 +9,9 @@ from solvers.temperatures.pilot import Memo
 from sweep.store.bests import Best
 from sweep.store.schema import SOLUTIONS
 
+#: A worker keeps so many problems, or variants of one, ready.
+PROBLEMS_PER_WORKER = 16
+
 
 class Cell(NamedTuple):
     """Some restarts of one canonical setting on one instance."""

@@ -3,7 +3,6 @@
 import json
 import platform
 from collections.abc import Sequence
-from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -208,6 +207,5 @@ def _store_source(folder: Folder, instance: Instance) -> dict[str, Any]:
     return table
 
 
-@cache  # what is imported stays, and reading the metadata takes as long as a small sweep
 def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {p: metadata.version(p) for p in _PACKAGES}
